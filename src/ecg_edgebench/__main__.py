@@ -1,0 +1,3 @@
+from ecg_edgebench.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""Arguments and output that commands share. Commands import their work late, to start quickly."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.paths import Repo
+
+if TYPE_CHECKING:
+    from ecg_edgebench.manifest import Task
+
+HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+FINDING = 1
+PATH = click.Path(path_type=Path)
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+def open_task(task_repo: Path | None, prefix: str) -> "Task":
+    from ecg_edgebench.manifest import find_task
+
+    return find_task(Repo.find(task_repo), prefix)
+
+
+def complete_task(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    try:
+        folders = Repo.find(context.params.get("task_repo")).task_folders()
+    except CannotDo:
+        return []
+    return [folder.name for folder in folders if folder.name.startswith(typed)]
+
+
+def _complete_cohort(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from ecg_edgebench.manifest import load_tasks
+
+    prefix = context.params.get("task") or next(iter(context.args), "")
+    try:
+        tasks = load_tasks(Repo.find(context.params.get("task_repo")))
+    except CannotDo:
+        return []
+    names = {name for task in tasks if task.id.startswith(prefix) for name in task.cohorts}
+    return sorted(name for name in names if name.startswith(typed))
+
+
+task_argument = click.argument("task", shell_complete=complete_task)
+task_repo_option = click.option(
+    "--task-repo", type=FOLDER, help="Where the tasks are. Default: ./task_repo, else the packaged one."
+)
+cohort_option = click.option(
+    "--cohort",
+    default="official",
+    show_default=True,
+    metavar="NAME",
+    shell_complete=_complete_cohort,
+    help="One of the task's cohorts. smoke is synthetic; full is untried on its real files.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+
+
+def safe_text(text: object) -> str:
+    """Text from a task or submission must not drive the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in str(text))
+
+
+def say(text: object) -> None:
+    click.echo(safe_text(text))
+
+
+def print_json(content: dict[str, Any]) -> None:
+    click.echo(json.dumps(content, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(Text(safe_text(title)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(safe_text(cell)) for cell in row))
+    console = Console()
+    Console(width=console.width if console.is_terminal else 400).print(table)
+
+
+def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:
+    return f"{value:{sign}.2f} ({interval[0]:{sign}.1f} to {interval[1]:{sign}.1f})"

@@ -1,0 +1,119 @@
+"""Reading text as people save it, and writing without ever leaving half a file."""
+
+import codecs
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ecg_edgebench.errors import CannotDo
+
+MAX_TEXT_BYTES = 4 << 20
+MAX_JSON_BYTES = 256 << 20
+
+
+def sha256(content: bytes | str) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The same string whether the file has a BOM, CRLF or no last newline."""
+    if not path.is_file():
+        raise CannotDo(f"There is no file {path}. Check the path, or create the file.")
+    if path.stat().st_size > limit:
+        raise CannotDo(f"{path} is larger than the limit of {limit >> 10} KiB. Make it smaller.")
+    raw = path.read_bytes()
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise CannotDo(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise CannotDo(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") or not text else text + "\n"
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A JSON object. Duplicate keys and NaN, which `json` lets through, are errors."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise ValueError(f"the key {key!r} stands twice")
+            found[key] = value
+        return found
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is no JSON number")
+
+    try:
+        content = json.loads(read_text(path, MAX_JSON_BYTES), object_pairs_hook=unique, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        raise CannotDo(f"{path} is not valid JSON: {error}. Restore it, or write it again.") from error
+    if not isinstance(content, dict):
+        raise CannotDo(f"{path} must hold a JSON object. Restore it, or write it again.")
+    return content
+
+
+def read_versioned(path: Path, newest: int = 1) -> dict[str, Any]:
+    content = read_json(path)
+    if content.get("format") not in range(1, newest + 1):
+        raise CannotDo(
+            f"{path} has the format {content.get('format')!r}; this release reads up to {newest}. "
+            "Upgrade ecg-edgebench, or write the file again."
+        )
+    return content
+
+
+def to_json(content: object) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_tree(folder: Path, files: Mapping[str, str]) -> None:
+    """For a folder that nobody else sees yet."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+@contextlib.contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ecg-edgebench-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
+@contextlib.contextmanager
+def new_folder(target: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `target` when it is whole. Nothing is overwritten."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise CannotDo(f"{target} already exists. Remove it, or choose another name.")
+    target = target.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if target.exists():  # it may be somebody's working folder, so fill it instead of replacing it
+            for child in partial.iterdir():
+                child.rename(target / child.name)
+        else:
+            partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Each module renders bundles for one harness or engine."""

@@ -1,0 +1,88 @@
+"""The one owner of the layout: task repos, deliveries and the cache."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ecg_edgebench.errors import CannotDo
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel holds task_repo inside the package; a checkout has it at the top.
+PACKAGED_REPO = (
+    PACKAGE / "task_repo" if (PACKAGE / "task_repo").is_dir() else PACKAGE.parents[1] / "task_repo"
+)
+
+SFORGE_FOLDER = "sforge"
+BENCHMARK = "sforge/BENCHMARK.yaml"
+EXPERIMENT = "sforge/experiment.yaml"
+SOURCE_LEDGER = "provenance/sources.json"
+FILE_LEDGER = "provenance/files.json"
+VALIDATION_REPORT = "validation_report.json"
+BASELINE_REPORT = "baseline_report.json"
+REQUIREMENT_MATRIX = "requirement_matrix.md"
+
+JUDGE_HOME = "/judge"
+CACHE_VARIABLE = "ECG_EDGEBENCH_CACHE"
+MIRROR_VARIABLE = "ECG_EDGEBENCH_MIRROR"
+
+
+def task_json(task_id: str) -> str:
+    return f"{SFORGE_FOLDER}/{task_id}.json"
+
+
+def child(folder: Path, *names: str) -> Path:
+    """The entry with one of these names, in any letter case; if there is none, the first name."""
+    wanted = {name.lower() for name in names}
+    found = sorted(p for p in folder.iterdir() if p.name.lower() in wanted) if folder.is_dir() else []
+    if len(found) > 1:
+        raise CannotDo(f"{found[0]} and {found[1].name} could both be meant. Keep one of them.")
+    return found[0] if found else folder / names[0]
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get(CACHE_VARIABLE, "").strip():
+        return Path(chosen).expanduser().resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ecg-edgebench"
+
+
+def data_folder(task_id: str) -> Path:
+    """Closed to other users, as workers are other users and it holds hidden labels."""
+    folder = cache_folder() / task_id
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+    except OSError as error:
+        raise CannotDo(
+            f"Cannot use the cache {folder}: {error.strerror}. Set {CACHE_VARIABLE} to a folder of your own."
+        ) from error
+    return folder
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+
+    @classmethod
+    def find(cls, chosen: Path | None, *near: Path) -> "Repo":
+        if chosen is None:
+            candidates = (folder / "task_repo" for folder in (*near, Path.cwd()))
+            return cls(next((path for path in candidates if path.is_dir()), PACKAGED_REPO).resolve())
+        for root in (chosen, chosen / "task_repo"):
+            if (root / "tasks").is_dir():
+                return cls(root.resolve())
+        raise CannotDo(f"{chosen} is no task repo, as it has no tasks/ folder. Check --task-repo.")
+
+    def shared(self, name: str) -> Path:
+        """A repo needs only its tasks: what it lacks of the runtime, kits and base is inherited."""
+        return self.root / name if (self.root / name).exists() else PACKAGED_REPO / name
+
+    def kit_names(self) -> set[str]:
+        return {path.name for root in (self.root, PACKAGED_REPO) for path in root.glob("kits/[!_.]*")}
+
+    def task_folders(self) -> list[Path]:
+        found = sorted((self.root / "tasks").glob("*/"))
+        tasks = [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
+        if not tasks:
+            raise CannotDo(f"{self.root} holds no task. Start one with `ecg-edgebench new TASK_ID`.")
+        return tasks

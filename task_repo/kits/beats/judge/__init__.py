@@ -1,0 +1,1 @@
+"""The part of the kit that only the judge's image holds."""

@@ -1,0 +1,85 @@
+"""Score a fitted model on hidden records, holding one of them at a time."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kits.beats import metrics
+from kits.beats.protocol import FittedModel
+from kits.beats.record import Record, read_records
+from runtime.settings import Cohort, resolve
+from runtime.trial import Outcome
+
+STRIP_SECONDS = 2  # on each side of a wrongly labelled beat
+STRIP_STEP = 3
+STRIPS = 6
+
+
+def hidden_records(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[Record]:
+    """In a fixed order that says nothing of their names, and with the audit's change if there is one."""
+    part = cohort.part("hidden")
+    part.info["records"].sort(key=lambda stored: hashlib.sha256(stored["name"].encode()).digest())
+    records = read_records(part, protocol)
+    if "change" in cohort.options:
+        records = resolve(cohort.options["change"])(records, cohort, protocol)
+    return records
+
+
+def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -> Outcome:
+    classes, scored = list(protocol["classes"]), cohort.options.get("scored", protocol["scored"])
+    matrices: dict[str, metrics.Matrix] = {}
+    strips: dict[tuple[str, str], dict[str, Any]] = {}
+    for number, record in enumerate(hidden_records(cohort, protocol)):
+        assert record.labels is not None
+        predicted = model.predict(record.unlabelled(f"hidden-{number}"))
+        matrices[record.name] = metrics.confusion(record.labels, predicted, classes)
+        _keep_typical_errors(strips, record, predicted, scored)
+    pooled = np.sum(list(matrices.values()), axis=0)
+    commonest = sorted(strips, key=lambda error: -pooled[classes.index(error[0]), classes.index(error[1])])
+    per_record = [
+        {"name": name, **metrics.describe(matrix, classes, scored)}
+        for name, matrix in sorted(matrices.items())
+    ]
+    return Outcome(
+        score=metrics.score(pooled, classes, scored),
+        feedback={
+            f"f1_{name}": round(f1) for name, f1 in metrics.f1_by_class(pooled, classes, scored).items()
+        },
+        metrics={
+            "classes": classes,
+            "beats": int(pooled.sum()),
+            **metrics.describe(pooled, classes, scored),
+            "per_record": per_record,
+            "strips": [strips[error] for error in commonest[:STRIPS]],
+        },
+        counts=np.array([metrics.tally(matrix, classes, scored) for matrix in matrices.values()]),
+        classes=scored,
+        average="macro",
+    )
+
+
+def _keep_typical_errors(
+    strips: dict[tuple[str, str], dict[str, Any]], record: Record, predicted: NDArray[Any], scored: list[str]
+) -> None:
+    """For each kind of error, the middle one in the record that has most of them."""
+    assert record.labels is not None
+    wrong = (predicted != record.labels) & np.isin(record.labels, scored)
+    for true, called in sorted(
+        set(zip(record.labels[wrong].tolist(), predicted[wrong].tolist(), strict=True))
+    ):
+        beats = record.beats[(record.labels == true) & (predicted == called)]
+        if len(beats) > strips.get((true, called), {}).get("in_record", 0):
+            beat = int(beats[len(beats) // 2])
+            start, stop = max(0, beat - STRIP_SECONDS * record.fs), beat + STRIP_SECONDS * record.fs
+            strips[true, called] = {
+                "true": true,
+                "predicted": called,
+                "record": record.name,
+                "in_record": len(beats),
+                "fs": record.fs / STRIP_STEP,
+                "beat_second": round((beat - start) / record.fs, 3),
+                "millivolts": record.signal[start:stop:STRIP_STEP, 0].astype(float).round(2).tolist(),
+            }

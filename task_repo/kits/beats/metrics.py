@@ -1,0 +1,54 @@
+"""The score and the figures around it, all from a confusion matrix: rows true, columns predicted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.int64]
+
+
+def confusion(true: NDArray[Any], predicted: NDArray[Any], classes: Sequence[str]) -> Matrix:
+    called = [predicted == name for name in classes]
+    return np.array([[np.sum((true == name) & calls) for calls in called] for name in classes], np.int64)
+
+
+def tally(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> Matrix:
+    """True positives, false positives and false negatives of each scored class.
+
+    Beats of a class that is not scored count for nothing. Giving that class to a scored beat is a miss.
+    """
+    rows = [classes.index(name) for name in scored]
+    hits = matrix[rows, rows]
+    return np.stack([hits, matrix[rows][:, rows].sum(0) - hits, matrix[rows].sum(1) - hits], axis=1)
+
+
+def _percent(part: float, whole: float) -> float:
+    return float(100 * part / whole) if whole else 0.0
+
+
+def f1_by_class(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> dict[str, float]:
+    counts = zip(scored, tally(matrix, classes, scored), strict=True)
+    return {name: _percent(2 * tp, 2 * tp + fp + fn) for name, (tp, fp, fn) in counts}
+
+
+def score(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> float:
+    return float(np.mean(list(f1_by_class(matrix, classes, scored).values())))
+
+
+def describe(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> dict[str, Any]:
+    counts, f1 = tally(matrix, classes, scored), f1_by_class(matrix, classes, scored)
+    beats = int(counts[:, [0, 2]].sum())
+    per_class = {
+        name: {
+            "beats": int(tp + fn),
+            "f1": round(f1[name], 4),
+            "sensitivity": round(_percent(tp, tp + fn), 4),
+            "positive_predictivity": round(_percent(tp, tp + fp), 4),
+            "false_positive_rate": round(_percent(fp, beats - tp - fn), 4),
+        }
+        for name, (tp, fp, fn) in zip(scored, counts, strict=True)
+    }
+    accuracy = round(_percent(counts[:, 0].sum(), beats), 4)
+    return {"confusion": matrix.tolist(), "accuracy": accuracy, "per_class": per_class}

@@ -1,0 +1,51 @@
+"""Fit, then predict record by record: the same steps for the judge and for the local scorer."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kits.beats.record import Record
+from runtime.trial import Trial
+from runtime.wire import Message
+
+
+class FittedModel:
+    """A submission that a confined worker has trained on public records."""
+
+    def __init__(self, trial: Trial, train: Iterable[Record]) -> None:
+        self._classes = np.array(list(trial.protocol["classes"]))
+        self._worker = trial.start()
+        self._worker.stage = "in fit"
+        first = None
+        for record in train:
+            first = first or record
+            self._worker.call(self._message("add", record), public=True)
+        self._worker.call(Message("fit"), public=True)
+        if first:  # the last chance for a whole traceback from predict()
+            self._worker.stage = "in a rehearsal of predict on a training record"
+            self.predict(first.unlabelled("rehearsal"), public=True)
+        self._worker.stage = "in predict"
+
+    def predict(self, record: Record, *, public: bool = False) -> NDArray[np.str_]:
+        assert record.labels is None
+        reply = self._worker.call(self._message("predict", record), len(record.beats), public=public)
+        codes = reply.arrays.get("labels")
+        # The adapter checks too, but the submission can rewrite the adapter.
+        if (
+            codes is None
+            or (codes.dtype, codes.shape) != (np.uint8, record.beats.shape)
+            or (codes >= len(self._classes)).any()
+        ):
+            raise self._worker.rejection(
+                "predictions", "an answer is malformed", "not one class for each beat"
+            )
+        labels: NDArray[np.str_] = self._classes[codes]
+        return labels
+
+    def _message(self, kind: str, record: Record) -> Message:
+        arrays = {"signal": record.signal, "beats": record.beats}
+        labels = {}
+        if record.labels is not None:
+            labels["labels"] = (record.labels[:, None] == self._classes).argmax(1).astype(np.uint8)
+        return Message(kind, {"name": record.name, "fs": record.fs, "leads": record.leads}, arrays | labels)

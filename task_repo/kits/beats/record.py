@@ -1,0 +1,56 @@
+"""A record as a submission sees it, and how records are stored in a prepared part."""
+
+import dataclasses
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runtime.parts import Part
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    name: str
+    fs: int
+    leads: tuple[str, ...]
+    signal: NDArray[np.float32]  # (samples, leads), millivolts
+    beats: NDArray[np.int64]  # sample positions of the scored beats, ascending
+    labels: NDArray[np.str_] | None  # one letter for each beat; None when they are to be predicted
+
+    def unlabelled(self, name: str) -> "Record":
+        return dataclasses.replace(self, name=name, labels=None)
+
+
+def scored_only(record: Record, protocol: dict[str, Any]) -> Record:
+    """Keep the beats whose whole window lies inside the record."""
+    before, after = protocol["window"]
+    keep = (record.beats >= before) & (record.beats + after <= len(record.signal))
+    labels = None if record.labels is None else record.labels[keep]
+    return dataclasses.replace(record, beats=record.beats[keep], labels=labels)
+
+
+def resampled(record: Record, ratio: Fraction) -> Record:
+    """`ratio` times as many samples, with the beats moved to match."""
+    from scipy.signal import resample_poly  # slow to import, and most records never need it
+
+    up, down = ratio.numerator, ratio.denominator
+    signal = resample_poly(record.signal, up, down, axis=0).astype(np.float32)
+    return dataclasses.replace(
+        record, signal=signal, beats=np.rint(record.beats * up / down).astype(np.int64)
+    )
+
+
+def read_records(part: Part, protocol: dict[str, Any]) -> Iterator[Record]:
+    """The part's records one by one, at the protocol's rate."""
+    classes = np.array(list(protocol["classes"]))
+    for stored in part.info["records"]:
+        name = stored["name"]
+        signal, beats, labels = (part.load(f"{name}.{array}") for array in ("signal", "beats", "labels"))
+        record = Record(name, protocol["fs"], tuple(stored["leads"]), signal, beats, classes[labels])
+        # Resampled here and not when stored: filters round differently from one machine to the next.
+        if stored["fs"] != protocol["fs"]:
+            record = resampled(record, Fraction(protocol["fs"], stored["fs"]))
+        yield scored_only(record, protocol)

@@ -1,0 +1,1 @@
+"""The part of the runtime that no image holds."""

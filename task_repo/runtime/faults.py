@@ -1,0 +1,36 @@
+"""The two ways a run can fail: our fault, or the submission's."""
+
+from typing import Literal
+
+Gate = Literal["loads", "runs", "predictions"]
+GATES: tuple[Gate, ...] = ("loads", "runs", "predictions")
+
+
+class Fault(Exception):
+    """The job could not be done, and the submission is not to blame. The message names the fix."""
+
+
+class Rejected(Exception):
+    """The submission failed a gate.
+
+    `category` is text of ours that holds nothing a worker chose. `detail` may hold anything, and
+    reaches the agent only when `public` is true.
+    """
+
+    def __init__(self, gate: Gate, category: str, detail: str = "", *, public: bool = False) -> None:
+        super().__init__(category)
+        self.gate = gate
+        self.category = category
+        self.detail = detail
+        self.public = public
+
+    def explain(self, *, to_agent: bool) -> str:
+        shown = self.detail and (self.public or not to_agent)
+        return f"{self.category}: {self.detail}" if shown else self.category
+
+
+def printable(text: str, limit: int) -> str:
+    """Bound untrusted text, keeping both ends, and replace what a terminal or a parser would act on."""
+    if len(text) > limit:
+        text = f"{text[: limit // 4]}\n[...]\n{text[-(limit * 3 // 4) :]}"
+    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)

@@ -1,0 +1,117 @@
+"""The confinement that a worker puts on itself, before it has threads or has seen a submission."""
+
+import contextlib
+import errno
+import os
+import resource
+import signal
+import site
+import socket
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from runtime import linux
+
+REQUIRED = ("user", "limits", "no_new_privileges", "seccomp")  # an image refuses to score without these
+MAX_FILE_BYTES = 1 << 30
+
+_SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc", "/sys", "/nix/store")
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+_OWN_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys")
+_NETWORK_CALLS = ("socket", "bind", "connect", "io_uring_setup")
+_ESCAPE_CALLS = ("setsid", "setpgid", "unshare", "setns")
+_SPYING_CALLS = ("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "perf_event_open", "bpf")
+_SHARING_CALLS = ("shmget", "shmat", "msgget", "semget", "mq_open", "add_key", "keyctl", "request_key")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Where a worker lives."""
+
+    trial: str  # the folder above all the others
+    readable: list[str]
+    home: str
+    uid: int
+    alone: bool  # no other worker runs that it must be kept from
+
+
+def confine(cell: Cell) -> dict[str, bool]:
+    """Apply each guard that this machine allows, and say which took hold."""
+    guards: dict[str, Callable[[Cell], None]] = {
+        "user": _become_own_user,
+        "limits": _limit_resources,
+        "no_new_privileges": _forbid_new_privileges,
+        "landlock": _restrict_paths,
+        "seccomp": _filter_calls,
+    }
+    applied = dict.fromkeys(guards, False)
+    os.umask(0o022)
+    if sys.platform != "linux":
+        return applied
+    with contextlib.suppress(ImportError, RuntimeError, OSError):
+        import pyseccomp  # noqa: F401  (it runs ldconfig to find its library, so load it while we may)
+    for name, guard in guards.items():
+        with contextlib.suppress(OSError, ImportError, RuntimeError, ValueError):
+            guard(cell)
+            applied[name] = True
+    linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
+    return applied
+
+
+def _interpreter_paths() -> list[str]:
+    paths = [sys.prefix, sys.base_prefix, *site.getsitepackages(), os.environ.get("PYTHONPATH", "")]
+    return [path for path in paths if os.path.isdir(path)]
+
+
+def _become_own_user(cell: Cell) -> None:
+    if os.geteuid() != 0:
+        raise PermissionError("only root can change user")
+    linux.make_reachable([*_interpreter_paths(), cell.trial])
+    home = Path(cell.home)
+    os.setgroups([])
+    # The folder above the home stays root's, so the worker cannot open its home to others.
+    os.chown(home.parent, 0, cell.uid)
+    home.parent.chmod(0o710)
+    os.chown(home, cell.uid, cell.uid)
+    os.setgid(cell.uid)
+    os.setuid(cell.uid)
+    linux.prctl(linux.PR_SET_DUMPABLE, 1)  # libraries read /proc/self
+
+
+def _limit_resources(cell: Cell) -> None:
+    """Backstops. The evaluator watches time, memory and processes itself."""
+    limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE_BYTES}
+    if os.getuid() == cell.uid:  # it counts all of a user's threads; libraries start some for each core
+        limits[resource.RLIMIT_NPROC] = 512 + 16 * (os.cpu_count() or 1)
+    for kind, value in limits.items():
+        ceiling = resource.getrlimit(kind)[1]
+        allowed = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+        resource.setrlimit(kind, (allowed, allowed))
+    with contextlib.suppress(OSError):  # out of memory, the kernel should end us and not the evaluator
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _forbid_new_privileges(cell: Cell) -> None:
+    linux.drop_capabilities()
+    linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
+
+
+def _restrict_paths(cell: Cell) -> None:
+    # Process pools need /dev/shm and /proc, but both would carry data from one worker to another.
+    readable = [*_SYSTEM, *_interpreter_paths(), *cell.readable, *(["/proc"] if cell.alone else _OWN_PROC)]
+    linux.landlock(readable, [cell.home, *_DEVICES, *(["/dev/shm"] if cell.alone else [])])
+
+
+def _filter_calls(cell: Cell) -> None:
+    import pyseccomp
+
+    deny = pyseccomp.ERRNO(errno.EPERM)
+    rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+    for call in (*_NETWORK_CALLS, *_ESCAPE_CALLS, *_SPYING_CALLS, *_SHARING_CALLS):
+        rules.add_rule(deny, call)
+    # A pair of stream sockets is a pipe. A datagram one could be aimed at any local address.
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+        rules.add_rule(deny, "socketpair", pyseccomp.Arg(1, pyseccomp.MASKED_EQ, 0xF, int(kind)))
+    rules.load()

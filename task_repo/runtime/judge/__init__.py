@@ -1,0 +1,1 @@
+"""The part of the runtime that only the judge's image holds."""

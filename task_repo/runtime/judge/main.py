@@ -1,0 +1,71 @@
+"""The judge's entry point. Every path through it gives exactly one result."""
+
+import argparse
+import dataclasses
+import json
+import math
+import os
+import signal
+import time
+import traceback
+from pathlib import Path
+
+from runtime.faults import Fault, Rejected
+from runtime.judge.result import EMITTERS, Result
+from runtime.settings import ROOT, load_settings, resolve
+from runtime.trial import open_trial
+
+TIME_LIMIT_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT"  # can only shorten: the harness has its own time-out
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("submission", type=Path)
+    parser.add_argument("--emit", choices=EMITTERS, required=True)
+    parser.add_argument("--data", type=Path, default=ROOT / "data")
+    parser.add_argument("--refused", help="why the submission's archive could not be unpacked")
+    parser.add_argument("--best-effort", action="store_true", help="score even if confinement fails")
+    return parser.parse_args()
+
+
+def _judge(arguments: argparse.Namespace, result: Result) -> None:
+    settings = load_settings()
+    cohort = settings.cohort(arguments.data)
+    result.task, result.cohort = settings.task, cohort.name
+    if arguments.refused:
+        raise Rejected("loads", "the archive is not acceptable", arguments.refused, public=True)
+    limits = dataclasses.replace(
+        cohort.limits,
+        seconds=min(cohort.limits.seconds, float(os.environ.get(TIME_LIMIT_VARIABLE) or math.inf)),
+        cpus=math.ceil(float(os.environ.get("SFORGE_CPUS") or cohort.limits.cpus)),
+    )
+    evaluate = resolve("judge.evaluator:evaluate")
+    with open_trial(settings, limits, arguments.submission, in_image=not arguments.best_effort) as trial:
+        try:
+            outcome = evaluate(trial, cohort)
+        finally:
+            for worker in trial.workers:
+                worker.stop()
+            result.isolation = trial.isolation
+            result.log = "".join(worker.log for worker in trial.workers)
+    json.dumps([outcome.feedback, outcome.metrics], allow_nan=False)  # fail here, not while emitting
+    if not 0 <= outcome.score <= 100:
+        raise Fault(f"The evaluator gave the score {outcome.score}. It must lie between 0 and 100.")
+    result.outcome = outcome
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments, result, started = _arguments(), Result(), time.monotonic()
+    try:
+        _judge(arguments, result)
+    except Rejected as rejected:
+        result.rejected = rejected
+    except Fault as fault:
+        result.fault = str(fault)
+    except BaseException as error:  # its text may quote hidden data, so the agent gets only the type
+        result.fault = f"The evaluator failed with {type(error).__name__}."
+        result.fault_detail = traceback.format_exc()
+    result.seconds = time.monotonic() - started
+    EMITTERS[arguments.emit](result)
+    return 2 if result.fault else 0 if result.outcome else 1

@@ -1,0 +1,161 @@
+"""One run of one submission: its clean copy, its workers, and the limits that they share."""
+
+import contextlib
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from runtime import linux, processes
+from runtime.faults import Fault
+from runtime.guards import REQUIRED, Cell
+from runtime.sandbox import Worker
+from runtime.settings import ROOT, Limits, Settings
+from runtime.submission import copy_clean
+from runtime.wire import Message
+
+WATCH_SECONDS = 0.1
+_WORKER_PACKAGES = ("runtime", "kits", "public")
+_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm", "/dev/mqueue")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an evaluator returns for a valid submission."""
+
+    score: float
+    feedback: dict[str, Any]  # all that the agent learns beside the score
+    metrics: dict[str, Any]  # for maintainers
+    # Intervals and the audit resample the first axis; the score must follow from these three.
+    counts: NDArray[Any]  # (records, classes, 3): true positives, false positives, false negatives
+    classes: Sequence[str]
+    average: str  # "macro" or "micro"
+
+
+class Trial:
+    """Use `open_trial`."""
+
+    def __init__(self, settings: Settings, limits: Limits, folder: Path, *, in_image: bool) -> None:
+        self.protocol = settings.protocol
+        self.limits = limits
+        self.private = folder / "private"  # for the evaluator's own temporary files
+        self.isolation: dict[str, bool] = {}
+        self.workers: list[Worker] = []
+        self._adapter = settings.adapter
+        self._folder = folder
+        self._in_image = in_image
+        self._deadline = time.monotonic() + limits.seconds
+        self._next_watch = 0.0
+        self._passed_limit: str | None = None
+        self._restore = contextlib.ExitStack()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def start(self) -> Worker:
+        """The trial's only running worker, with the submission imported."""
+        return self._start({"": {}}, alone=True)[0]
+
+    def start_apart(self, files: Mapping[str, Mapping[str, Path]]) -> list[Worker]:
+        """Workers that share nothing, by name, each with the files that it gets opened for reading."""
+        if self._in_image and linux.landlock_version() < 2:
+            self._close_shared_folders()
+        return self._start(files, alone=False)
+
+    def _start(self, files: Mapping[str, Mapping[str, Path]], *, alone: bool) -> list[Worker]:
+        threads = max(1, min(self.limits.cpus, os.cpu_count() or 1) // len(files))
+        started = [self._spawn(name, own, threads, alone=alone) for name, own in files.items()]
+        for worker in started:
+            applied = {"process": True, "environment": True, **worker.confinement()}
+            self.isolation = {name: held and self.isolation.get(name, True) for name, held in applied.items()}
+        if self._in_image and (missing := [name for name in REQUIRED if not self.isolation[name]]):
+            raise Fault(
+                f"Refusing to score unconfined: could not apply {', '.join(missing)}. "
+                "Run the judge as root, with Docker's default rights."
+            )
+        for worker in started:
+            worker.send(Message("load"), public=True)
+        for worker in started:
+            worker.await_import()
+        return started
+
+    def _spawn(self, name: str, files: Mapping[str, Path], threads: int, *, alone: bool) -> Worker:
+        home = Path(tempfile.mkdtemp(dir=self._folder)) / "home"
+        home.mkdir(0o700)
+        code, solution = str(self._folder / "code"), str(self._folder / "solution")
+        uid = processes.unused_uid([worker.uid for worker in self.workers])
+        cell = Cell(str(self._folder), [code, solution], str(home), uid, alone)
+        launch = {"code": code, "solution": solution, "adapter": self._adapter, "protocol": self.protocol}
+        worker = Worker(cell, launch, files, threads, self._watch)
+        worker.stage = name
+        self.workers.append(worker)
+        return worker
+
+    def _watch(self) -> str | None:
+        now = time.monotonic()
+        if now > self._deadline:
+            return f"the time limit of {self.limits.seconds:g} s was passed"
+        if now >= self._next_watch:
+            self._next_watch = now + WATCH_SECONDS
+            count, memory = processes.usage({worker.group for worker in self.workers if worker.group})
+            self._passed_limit = None
+            if count > self.limits.processes:
+                self._passed_limit = f"the limit of {self.limits.processes} processes was passed"
+            elif memory > self.limits.memory_mib << 20:
+                self._passed_limit = f"the memory limit of {self.limits.memory_mib} MiB was passed"
+        return self._passed_limit
+
+    def _close_shared_folders(self) -> None:
+        """Without Landlock, these are where two users could meet."""
+        for folder in filter(Path.is_dir, map(Path, _SHARED_FOLDERS)):
+            mode = stat.S_IMODE(folder.stat().st_mode)
+            folder.chmod(mode & ~0o022)
+            self._restore.callback(folder.chmod, mode)
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+        self._restore.close()
+        owners = {worker.uid for worker in self.workers}
+        leftovers = [self._folder]
+        with contextlib.suppress(OSError):
+            leftovers += [path for path in Path("/dev/shm").iterdir() if path.lstat().st_uid in owners]
+        # `shutil.rmtree` fails on a tree as deep as a worker can make.
+        with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+            subprocess.run(["rm", "-rf", "--", *leftovers], capture_output=True, timeout=30, check=False)
+
+
+@contextlib.contextmanager
+def open_trial(
+    settings: Settings, limits: Limits, submission: Path, *, in_image: bool = False
+) -> Iterator[Trial]:
+    if sys.platform == "linux":
+        linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
+        linux.prctl(linux.PR_SET_DUMPABLE, 0)  # closes /proc/<us> even to a worker of our own user
+    folder = Path(tempfile.mkdtemp(prefix="ecg-trial-")).resolve()
+    trial = Trial(settings, limits, folder, in_image=in_image)
+    try:
+        copy_clean(submission, folder / "solution", limits)
+        if in_image:
+            submission.chmod(0o700)  # an archive can bring world-writable files
+        for package in _WORKER_PACKAGES:
+            if (ROOT / package).is_dir():
+                withheld = shutil.ignore_patterns("judge", "audit", "__pycache__")
+                shutil.copytree(ROOT / package, folder / "code" / package, ignore=withheld)
+        for path in folder.rglob("*"):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+        trial.private.mkdir(0o700)
+        folder.chmod(0o711)
+        yield trial
+    finally:
+        trial.close()
