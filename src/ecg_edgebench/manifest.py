@@ -89,6 +89,7 @@ class Task:
     cohorts: dict[str, Cohort]
     ladder: list[str]
     published: list[dict[str, Any]]
+    compare: dict[str, Any]
     max_submissions: int
 
     @property
@@ -178,6 +179,9 @@ def load_task(repo: Repo, folder: Path) -> Task:
     if any(part.sources for part in cohorts[SMOKE].parts.values()):
         raise CannotDo(f"{file}: cohorts.smoke: it must need no download. Use parts without `sources`.")
     solutions = _solutions(folder)
+    for row in spec.get("compare", {}).get("also", []):
+        known("compare.also.solution", row["solution"], solutions)
+        known("compare.also.cohort", row["cohort"], cohorts)
     ladder = spec.get("ladder", [name for name in ("trivial", "starter", "reference") if name in solutions])
     return Task(
         repo=repo,
@@ -195,6 +199,7 @@ def load_task(repo: Repo, folder: Path) -> Task:
         cohorts=cohorts,
         ladder=[known("ladder", name, solutions) for name in ladder],
         published=spec.get("published", []),
+        compare={"seeds": 1, "columns": {}, "also": []} | spec.get("compare", {}),
         max_submissions=spec.get("max_submissions", DEFAULT_MAX_SUBMISSIONS),
     )
 

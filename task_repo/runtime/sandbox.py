@@ -22,7 +22,7 @@ from runtime.wire import Message, WireError, decode, encode
 POLL_MILLISECONDS = 50
 MAX_LOG_BYTES = 8 << 10
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from runtime.worker import main; main(sys.argv.pop())"
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
 def _clean_environment(home: str, threads: int) -> dict[str, str]:
@@ -38,7 +38,7 @@ def _clean_environment(home: str, threads: int) -> dict[str, str]:
         "JAX_PLATFORMS": "cpu",
         # Threads that spin while they wait slow a run many times over when cores are shared.
         "OMP_WAIT_POLICY": "passive",
-        "OPENBLAS_THREAD_TIMEOUT": "4",
+        "OPENBLAS_NUM_THREADS": "1",
         **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
     }
     if site.USER_SITE and site.USER_SITE in sys.path:  # libraries from `pip install --user`

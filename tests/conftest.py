@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Tests never touch the user's own cache. Parallel test processes share one."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    os.environ["ECG_EDGEBENCH_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    folder = os.environ.get("ECG_EDGEBENCH_MIRROR", "")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the real recordings: set ECG_EDGEBENCH_MIRROR to a folder that holds them")
+    return Path(folder).resolve()
+
+
+def pytest_sessionfinish(session):
+    """With ECG_EDGEBENCH_NO_SKIPS set, as in CI, a skipped test fails the run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("ECG_EDGEBENCH_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nTests were skipped, and ECG_EDGEBENCH_NO_SKIPS forbids that.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,61 @@
+"""What many tests share."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from ecg_edgebench.manifest import find_task
+from ecg_edgebench.paths import Repo
+
+ROOT = Path(__file__).resolve().parent.parent
+MITBIH = "mitbih_interpatient_arrhythmia"
+FED = "fed_ecg_multisite"
+
+
+def cli(*arguments, cwd=None, env=None, **options):
+    """Run the command as a user does. Whatever happens, it must not end in a traceback of ours."""
+    done = subprocess.run(
+        [sys.executable, "-m", "ecg_edgebench", *map(str, arguments)],
+        cwd=cwd or ROOT,
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def judged(submission, *arguments, task=MITBIH, cohort="smoke", **options):
+    done = cli("judge", task, submission, "--cohort", cohort, "--json", *arguments, **options)
+    result = json.loads(done.stdout)
+    assert done.returncode == (0 if result.get("valid") else 1), done.stderr
+    return result
+
+
+def load(task_id, repo=ROOT / "task_repo"):
+    return find_task(Repo(repo), task_id)
+
+
+def write_model(folder, source):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.py").write_text(textwrap.dedent(source))
+    return folder
+
+
+def copy_task(folder, task_id=MITBIH):
+    """A task repo under `folder` with one task, which inherits the runtime. Gives the task's folder."""
+    target = folder / "task_repo" / "tasks" / task_id
+    shutil.copytree(ROOT / "task_repo" / "tasks" / task_id, target, ignore=shutil.ignore_patterns("__pycache__"))
+    return target
+
+
+def replace_in(path, old, new):
+    text = path.read_text()
+    assert old in text, f"{old!r} is not in {path}"
+    path.write_text(text.replace(old, new, 1))
