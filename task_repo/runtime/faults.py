@@ -14,7 +14,8 @@ class Rejected(Exception):
     """The submission failed a gate.
 
     `category` is text of ours that holds nothing a worker chose. `detail` may hold anything, and
-    reaches the agent only when `public` is true.
+    reaches the agent only when `public` is true. Otherwise the agent reads `substitute` in its place: an
+    evaluator may set that to how the submission fails on public data.
     """
 
     def __init__(self, gate: Gate, category: str, detail: str = "", *, public: bool = False) -> None:
@@ -23,10 +24,11 @@ class Rejected(Exception):
         self.category = category
         self.detail = detail
         self.public = public
+        self.substitute = ""
 
     def explain(self, *, to_agent: bool) -> str:
-        shown = self.detail and (self.public or not to_agent)
-        return f"{self.category}: {self.detail}" if shown else self.category
+        shown = self.detail if self.public or not to_agent else self.substitute
+        return f"{self.category}: {shown}" if shown else self.category
 
 
 def printable(text: str, limit: int) -> str:
