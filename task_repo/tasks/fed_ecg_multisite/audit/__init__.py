@@ -1,0 +1,1 @@
+"""What no image holds of this task."""
