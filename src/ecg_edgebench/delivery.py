@@ -5,7 +5,7 @@ from pathlib import Path
 from ecg_edgebench import ledgers, paths
 from ecg_edgebench.bundle import package
 from ecg_edgebench.errors import CannotDo, suggestion
-from ecg_edgebench.files import to_json, write_atomically
+from ecg_edgebench.files import read_versioned, to_json, write_atomically
 from ecg_edgebench.formats import sforge1
 from ecg_edgebench.manifest import OFFICIAL, Task
 
@@ -16,6 +16,17 @@ def choose_cohorts(tasks: list[Task], name: str) -> dict[str, str]:
     if name.lower() not in offered:
         raise CannotDo(f"No task has a cohort {name!r}. {suggestion(name, offered)}")
     return {task.id: name.lower() if name.lower() in task.cohorts else OFFICIAL for task in tasks}
+
+
+def delivered_cohorts(folder: Path) -> dict[str, str]:
+    """The cohort that each task was generated with, if the ledger still says."""
+    try:
+        return {
+            task: str(entry["cohort"])
+            for task, entry in read_versioned(folder / paths.FILE_LEDGER)["tasks"].items()
+        }
+    except (CannotDo, KeyError, TypeError, AttributeError):
+        return {}
 
 
 def render(tasks: list[Task], cohorts: dict[str, str]) -> dict[str, str]:
@@ -32,11 +43,12 @@ def render(tasks: list[Task], cohorts: dict[str, str]) -> dict[str, str]:
 def strays(folder: Path, names: list[str]) -> list[str]:
     """SForge loads every JSON file in its folder as a task, and a module there would shadow SForge."""
     found = (path for path in (folder / paths.SFORGE_FOLDER).glob("*") if path.suffix in (".json", ".py"))
-    return sorted({path.relative_to(folder).as_posix() for path in found} - set(names))
+    unknown = {path.relative_to(folder).as_posix() for path in found} - set(names)
+    return [f"{name} belongs to no task; remove it" for name in sorted(unknown)]
 
 
 def drift(folder: Path, files: dict[str, str]) -> list[str]:
-    problems = [f"{name} belongs to no task" for name in strays(folder, list(files))]
+    problems = []
     for name, text in files.items():
         if not (folder / name).is_file():
             problems.append(f"{name} is missing")

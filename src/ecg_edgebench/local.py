@@ -14,13 +14,12 @@ from typing import Any
 from ecg_edgebench import submissions
 from ecg_edgebench.archive import BadArchive
 from ecg_edgebench.bundle import PREPARE, local_bundle, require_pins
-from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, temporary_folder, to_json, write_atomically, write_tree
 from ecg_edgebench.manifest import Cohort, Task
 from ecg_edgebench.paths import MIRROR_VARIABLE, data_folder
+from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.statistics import Tally
-
-HEARTBEAT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -50,18 +49,7 @@ Runner = Callable[[Stage, Path, list[str]], str]
 def _run(arguments: list[str], cwd: Path, *, capture: bool) -> tuple[int, str]:
     # Not -I, which would hide libraries from `pip install --user`. No submission lies in `cwd`.
     command = [sys.executable, "-E", *arguments]
-    output = subprocess.PIPE if capture else sys.__stderr__
-    with subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, text=True) as process:
-        try:
-            for beat in range(1, sys.maxsize):
-                try:
-                    printed, _ = process.communicate(timeout=HEARTBEAT_SECONDS)
-                    break
-                except subprocess.TimeoutExpired:
-                    progress(f"  still running after {beat * HEARTBEAT_SECONDS} s")
-        finally:
-            process.terminate()  # on an interrupt, the judge then stops its workers
-    return process.returncode, printed or ""
+    return run_with_heartbeat(command, cwd=cwd, stdout=subprocess.PIPE if capture else sys.__stderr__)
 
 
 @contextlib.contextmanager
@@ -108,19 +96,17 @@ def run_here(stage: Stage, submission: Path, arguments: list[str]) -> str:
     return _run(command, stage.code, capture=True)[1]
 
 
-def judge(
+def judge_output(
     task: Task,
     submission: str | Path,
     cohort: Cohort,
-    *,
-    time_limit: float | None = None,
-    data: Path | None = None,
+    emit: str,
+    data: Path | None,
     runner: Runner = run_here,
-) -> Judged:
+) -> str:
+    """What the judge prints for a harness, or with `emit="full"` for maintainers."""
     source = submissions.locate(task, submission)
     require_pins(task, cohort)
-    if time_limit:
-        cohort = dataclasses.replace(cohort, limits=cohort.limits | {"seconds": time_limit})
     with staged(task, cohort, data) as stage, temporary_folder() as scratch:
         # The evaluator checks each array's digest as it reads it, so here presence is enough.
         _prepare(stage, [name for name, folder in stage.folders.items() if not folder.is_dir()])
@@ -128,17 +114,35 @@ def judge(
             folder, refusal = submissions.lay_out(task, source, scratch, cohort.limits), []
         except BadArchive as error:
             folder, refusal = scratch, [f"--refused={error}"]
-        output = runner(stage, folder, ["--emit", "full", *refusal])
+        return runner(stage, folder, ["--emit", emit, *refusal])
+
+
+def read_full_result(output: str) -> Judged:
     try:
         result = json.loads(output.splitlines()[-1])
     except (ValueError, IndexError) as error:
-        raise CannotDo(f"The judge of {task.id} ended without a result. {output[-2000:]}") from error
+        raise CannotDo(f"The judge ended without a result. {output[-2000:]}") from error
     if fault := result.pop("fault"):
         raise CannotDo(fault)
     stored = result.pop("tally")
     tally = Tally.from_json(stored) if stored else None
     if tally:
         result["metrics"] |= tally.intervals()
+    return Judged(result, tally)
+
+
+def judge(
+    task: Task,
+    submission: str | Path,
+    cohort: Cohort,
+    *,
+    time_limit: float | None = None,
+    runner: Runner = run_here,
+) -> Judged:
+    if time_limit:
+        cohort = dataclasses.replace(cohort, limits=cohort.limits | {"seconds": time_limit})
+    judged = read_full_result(judge_output(task, submission, cohort, "full", None, runner))
+    judged.result["submission"] = str(submission)
     if cohort.caveat:
-        result["summary"] += f" {cohort.caveat}"
-    return Judged(result | {"submission": submission if isinstance(submission, str) else source.name}, tally)
+        judged.result["summary"] += f" {cohort.caveat}"
+    return judged

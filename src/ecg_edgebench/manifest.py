@@ -100,6 +100,10 @@ class Task:
     def solutions(self) -> dict[str, Path]:
         return _solutions(self.folder)
 
+    def datasets(self, cohort: Cohort) -> list[str]:
+        """The <dataset>/<version> folders that a cohort is built from."""
+        return sorted({self.sources[name]["path"] for part in cohort.parts.values() for name in part.sources})
+
     def cohort(self, name: str) -> Cohort:
         if name.lower() not in self.cohorts:
             raise CannotDo(f"{self.id} has no cohort {name!r}. {suggestion(name, self.cohorts)}")

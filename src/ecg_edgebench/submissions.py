@@ -9,7 +9,8 @@ from typing import Any
 from ecg_edgebench.archive import unpack
 from ecg_edgebench.bundle import source_files
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.manifest import Task
+from ecg_edgebench.files import temporary_folder
+from ecg_edgebench.manifest import DEFAULT_LIMITS, Task
 from ecg_edgebench.paths import child
 
 CLUTTER_BYTES = 8 << 20  # an archive's room for caches and metadata; the judge applies the exact limits
@@ -52,8 +53,17 @@ def lay_out(task: Task, source: Path, scratch: Path, limits: dict[str, Any]) -> 
     return folder
 
 
-def read_files(folder: Path) -> dict[str, bytes]:
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in source_files(folder)}
+def read_files(task: Task, name: str, limits: dict[str, Any]) -> dict[str, bytes]:
+    """For a submission that is known to be acceptable."""
+    with temporary_folder() as scratch:
+        folder = lay_out(task, locate(task, name), scratch, limits)
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in source_files(folder)}
+
+
+def solution_files(task: Task, name: str) -> dict[str, bytes]:
+    if name not in task.solutions:
+        raise CannotDo(f"{task.id} has no solution {name!r}. Add solutions/{name}.py to the task.")
+    return read_files(task, name, DEFAULT_LIMITS)
 
 
 def pack(files: dict[str, bytes], *extra: tarfile.TarInfo) -> bytes:

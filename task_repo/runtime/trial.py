@@ -146,7 +146,7 @@ def open_trial(
     trial = Trial(settings, limits, folder, in_image=in_image)
     try:
         copy_clean(submission, folder / "solution", limits)
-        if in_image:
+        if in_image and os.access(submission, os.W_OK):
             submission.chmod(0o700)  # an archive can bring world-writable files
         for package in _WORKER_PACKAGES:
             if (ROOT / package).is_dir():

@@ -4,7 +4,18 @@ from pathlib import Path
 
 import click
 
-from ecg_edgebench.cli.options import FINDING, FOLDER, cohort_option, say, task_repo_option
+from ecg_edgebench.cli.options import (
+    FINDING,
+    FOLDER,
+    PATH,
+    cohort_option,
+    complete_task,
+    json_option,
+    print_json,
+    print_table,
+    say,
+    task_repo_option,
+)
 from ecg_edgebench.errors import progress
 from ecg_edgebench.paths import Repo
 
@@ -38,13 +49,91 @@ def generate(check: bool, out: Path, cohort: str, task_repo: Path | None) -> int
                 progress(f"warning: left out {path}; only {' '.join(bundle.TEXT_SUFFIXES)} files ship")
     if not check:
         delivery.write(out, files)
-        for name in delivery.strays(out, list(files)):
-            progress(f"warning: {name} belongs to no task; remove it")
+        for stray in delivery.strays(out, list(files)):
+            progress(f"warning: {stray}")
         say(f"Wrote {', '.join(files)} under {out}")
         return 0
-    problems = delivery.drift(out, files)
+    problems = delivery.drift(out, files) + delivery.strays(out, list(files))
     say("\n".join([*problems, "Run `ecg-edgebench generate`."]) if problems else "No drift.")
     return FINDING if problems else 0
 
 
-COMMANDS = [generate]
+_delivery_option = click.option(
+    "--delivery", type=FOLDER, default=".", help="The folder with sforge/. Its own task_repo/ comes first."
+)
+
+
+@click.command()
+@click.option("--upstream", type=PATH, help="A checkout of SForge. Default: the installed one.")
+@_delivery_option
+@json_option
+@task_repo_option
+def validate(upstream: Path | None, delivery: Path, as_json: bool, task_repo: Path | None) -> int:
+    """Audit a delivery, with no data, Docker or network, and write validation_report.json in it.
+
+    \b
+    Examples:
+      ecg-edgebench validate
+      ecg-edgebench validate --upstream ../EdgeBench --json
+    """
+    from ecg_edgebench import validation
+
+    report = validation.validate(Repo.find(task_repo, delivery), delivery.resolve(), upstream)
+    if as_json:
+        print_json(report)
+    else:
+        print_table(["check", "status", "message"], (check.values() for check in report["checks"]))
+        say(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in report["counts"].items()))
+    return FINDING if report["counts"]["failed"] else 0
+
+
+@click.command()
+@click.argument("task", required=False, shell_complete=complete_task)
+@_delivery_option
+@json_option
+@task_repo_option
+def baseline(task: str | None, delivery: Path, as_json: bool, task_repo: Path | None) -> int:
+    """Build with SForge, score the starter and the shortcuts in Docker, write baseline_report.json.
+
+    \b
+    Examples:
+      ecg-edgebench baseline
+      ecg-edgebench baseline mitbih --json
+    """
+    from ecg_edgebench.baseline import problems, record
+    from ecg_edgebench.manifest import find_task, load_tasks
+
+    repo = Repo.find(task_repo, delivery)
+    tasks = [find_task(repo, task)] if task else load_tasks(repo)
+    report = record(tasks, delivery.resolve())
+    entries = {each.id: report["tasks"][each.id] for each in tasks}
+    if as_json:
+        print_json(report)
+    else:
+        for name, entry in entries.items():
+            stopped = f"all {len(entry['shortcuts']['results'])} shortcuts were stopped"
+            say(f"{name}: the starter scores {entry['score']:.4f}; {'; '.join(problems(entry)) or stopped}")
+    return FINDING if any(map(problems, entries.values())) else 0
+
+
+@click.command()
+@click.argument("task_id")
+@click.option("--task-repo", type=FOLDER, default="task_repo", help="Where to put it. Default: ./task_repo.")
+def new(task_id: str, task_repo: Path) -> None:
+    """Start a small task that already generates, validates and scores.
+
+    \b
+    Example:
+      ecg-edgebench new my_task
+    """
+    from ecg_edgebench.scaffold import create_task
+
+    say(f"Made {create_task(task_repo, task_id)}. Its task.yaml says what to change. Try:")
+    for command in (f"judge {task_id} starter --cohort smoke", "generate", "validate"):
+        say(
+            f"  ecg-edgebench {command}"
+            + ("" if task_repo == Path("task_repo") else f" --task-repo {task_repo}")
+        )
+
+
+COMMANDS = [generate, validate, baseline, new]

@@ -85,7 +85,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*(Text(safe_text(cell)) for cell in row))
     console = Console()
-    Console(width=console.width if console.is_terminal else 400).print(table)
+    if console.is_terminal:
+        console.print(table)
+        return
+    wide = Console(width=1000)  # one line for each row, for files and pipes
+    with wide.capture() as captured:
+        wide.print(table)
+    header_line, _, *lines = (line.rstrip() for line in captured.get().splitlines())
+    click.echo("\n".join([header_line, *lines]))
 
 
 def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:

@@ -1,0 +1,141 @@
+"""Checks that nothing hidden is where the agent can read it or train on it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ecg_edgebench import bundle
+from ecg_edgebench.files import read_text, sha256
+from ecg_edgebench.formats.sforge1 import read_heredoc
+from ecg_edgebench.manifest import OFFICIAL, SEALED, Part, Task
+from ecg_edgebench.validation.contents import MAX_BYTES, nested
+from ecg_edgebench.validation.context import Context, refuse
+
+_DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
+_LABEL_RUN = re.compile(r"[A-Z]{300}|[0-9]{600}")
+_SEPARATORS = re.compile(r"""[\s,;'"\[\]()]+""")
+_SHORTEST_SOURCE = 200  # shorter files, such as __init__.py, say nothing
+
+
+@dataclass(frozen=True)
+class _Secrets:
+    digests: dict[str, str]  # of hidden files, arrays and records, with what each is of
+    paths: set[str]
+    sources: dict[str, str]
+
+    def found_in(self, content: bytes) -> Iterator[str]:
+        plain = content.replace(b"\r\n", b"\n")
+        for form in (content, plain, plain.replace(b"\n", b"\r\n")):
+            if what := self.digests.get(sha256(form)):
+                yield f"has the content of the hidden {what}"
+        if content.startswith(b"\x93NUMPY"):
+            yield "is a stored array"
+        text = plain.decode(errors="replace")
+        yield from (
+            f"holds the digest of the hidden {self.digests[d]}"
+            for d in _DIGEST.findall(text)
+            if d in self.digests
+        )
+        yield from (f"names the hidden file {path}" for path in sorted(self.paths) if path in text)
+        yield from (f"holds the source of {name}" for name, source in self.sources.items() if source in text)
+        if _LABEL_RUN.search(_SEPARATORS.sub("", text)):
+            yield "holds what looks like a list of labels"
+
+
+def _digests(part: Part) -> dict[str, str]:
+    found = {d: f"record {r['name']}" for r in part.records for d in _DIGEST.findall(json.dumps(r))}
+    if part.pin:
+        found |= {digest: f"array {name}" for name, digest in part.pin["arrays"].items()}
+        found |= {file["sha256"]: f"file {name}" for name, file in part.pin["files"].items()}
+        found[part.pin["sha256"]] = f"part {part.name}"
+    return found
+
+
+def _secrets(task: Task, public: Part) -> _Secrets:
+    known = _digests(public)
+    digests = {
+        d: what for part in task.parts.values() for d, what in _digests(part).items() if d not in known
+    }
+    paths = {what.removeprefix("file ") for what in digests.values() if what.startswith("file ")}
+    private = {
+        name: read_text(p).strip() for name, p in bundle.private_sources(task).items() if p.suffix == ".py"
+    }
+    return _Secrets(
+        digests, paths, {name: text for name, text in private.items() if len(text) >= _SHORTEST_SOURCE}
+    )
+
+
+def _leaks(context: Context, task: Task) -> Iterator[str]:
+    secrets, visible, unshippable = _secrets(task, context.cohort(task).parts["public"]), {}, []
+    for path in bundle.agent_sources(task).values():
+        if not bundle.ships(path):
+            unshippable.append(f"{path} is a link or no text file, in a folder that the agent gets")
+        if path.is_file():
+            with path.open("rb") as stream:
+                visible[str(path)] = stream.read(MAX_BYTES)
+    yield from _scan(secrets, visible)
+    yield from unshippable
+    work, shipped = context.document(task)["work"], context.shipped_files(task, "work")
+    others = [command for command in work["setup_cmds"] if not read_heredoc(command)]
+    delivered = shipped | {"commands": "\n".join(others), "prompt": work["agent_query"]}
+    yield from _scan(secrets, {f"{task.id} work {name}": text.encode() for name, text in delivered.items()})
+
+
+def _scan(secrets: _Secrets, files: dict[str, bytes]) -> Iterator[str]:
+    for outer, packed in files.items():
+        for name, content in nested(outer, packed):
+            yield from (f"{name} {finding}" for finding in secrets.found_in(content))
+
+
+def hidden_material(context: Context) -> str:
+    refuse(
+        (leak for task in context.tasks for leak in _leaks(context, task)), "Remove it, and generate again."
+    )
+    return "No work bundle holds a stored array, or a hidden file, digest, label list or evaluator source."
+
+
+def _shared_people(task: Task, one: Part, other: Part) -> Iterator[tuple[str, str]]:
+    """Each pair of records, one from each part, that are of the same person."""
+    alias = {name: group["records"][0] for group in task.same_subject for name in group["records"]}
+
+    def identify(part: Part) -> Iterator[tuple[str, set[str]]]:
+        for record in part.records:
+            source = record.get("source") or next(iter(part.sources), "synthetic")
+            name = f"{source}/{record['name']}"
+            yield name, {f"record {alias.get(name, name)}", f"subject {source}/{record['subject']}"}
+
+    names_by_key = defaultdict(list)
+    for name, keys in identify(one):
+        for key in keys:
+            names_by_key[key].append(name)
+    for name, keys in identify(other):
+        yield from ((match, name) for key in sorted(keys) for match in names_by_key[key])
+
+
+def subjects(context: Context) -> str:
+    problems, declared, unlisted = [], set(), set()
+    for task in context.tasks:
+        flaws = [set(group["records"]) for group in task.same_subject if "known_flaw" in group]
+        splits = [
+            (c.parts[role], c.parts["hidden"]) for c in task.cohorts.values() for role in ("public", "train")
+        ]
+        if SEALED in task.cohorts:
+            splits += [
+                (part, task.cohorts[SEALED].parts["hidden"]) for part in task.cohorts[OFFICIAL].parts.values()
+            ]
+        for one, other in splits:
+            unlisted |= {part.name for part in (one, other) if not part.records}
+            for mine, theirs in _shared_people(task, one, other):
+                pair = f"{mine} and {theirs}"
+                if mine != theirs and any({mine, theirs} <= flaw for flaw in flaws):
+                    declared.add(pair)
+                else:
+                    problems.append(f"{task.id}: {pair} are one subject, in {one.name} and in {other.name}")
+    refuse(problems, "Move one, or declare the pair under same_subject with a known_flaw.")
+    return " ".join(
+        ["No subject is on both sides of a split."]
+        + [f"Declared as known flaws: {'; '.join(sorted(declared))}."] * bool(declared)
+        + [f"Not checked, as they list no records: {', '.join(sorted(unlisted))}."] * bool(unlisted)
+    )
