@@ -3,6 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import ROOT
+
+from ecg_edgebench.containers import engine
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.paths import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,3 +36,18 @@ def pytest_sessionfinish(session):
     if os.environ.get("ECG_EDGEBENCH_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nTests were skipped, and ECG_EDGEBENCH_NO_SKIPS forbids that.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def docker_client():
+    try:
+        return engine.connect()
+    except CannotDo as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def base_image(docker_client):
+    from ecg_edgebench.harness.base_image import ensure_base
+
+    return ensure_base(docker_client, Repo(ROOT / "task_repo"))

@@ -1,6 +1,9 @@
 """The one owner of the layout: task repos, deliveries and the cache."""
 
+import contextlib
+import fcntl
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +46,14 @@ def cache_folder() -> Path:
     if chosen := os.environ.get(CACHE_VARIABLE, "").strip():
         return Path(chosen).expanduser().resolve()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ecg-edgebench"
+
+
+@contextlib.contextmanager
+def cache_lock(name: str) -> Iterator[None]:
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with (cache_folder() / f".{name}.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def data_folder(task_id: str) -> Path:

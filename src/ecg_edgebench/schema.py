@@ -25,7 +25,8 @@ def _explain(error: jsonschema.ValidationError) -> str:
         return f"{inside}{unknown}: unknown key. {suggestion(str(unknown), rule['properties'])}"
     if error.validator == "required":
         missing = next(name for name in rule["required"] if name not in value)
-        return f"{inside}{missing}: missing. Add it. {rule['properties'][missing].get('description', '')}".strip()
+        advice = rule["properties"][missing].get("description", "")
+        return f"{inside}{missing}: missing. Add it. {advice}".strip()
     message = error.message if len(error.message) < 160 else f"{error.message[:60]} ... {error.message[-80:]}"
     return f"{key or 'the whole file'}: {message}. {rule.get('description', 'Correct the value.')}"
 

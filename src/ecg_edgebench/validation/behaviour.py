@@ -40,7 +40,8 @@ def loader(context: Context) -> str:
         f"{name} has no cap on submissions" for name, task in loaded.items() if not task["max_submissions"]
     ]
     refuse(problems, "Run `ecg-edgebench generate`, and remove other JSON files from sforge/.")
-    return f"SForge loads the experiment file and these images: {', '.join(i for t in loaded.values() for i in t['images'])}."
+    images = ", ".join(image for task in loaded.values() for image in task["images"])
+    return f"SForge loads the experiment file and every task. Their images: {images}."
 
 
 def grader(context: Context) -> str:
