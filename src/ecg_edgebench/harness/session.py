@@ -101,10 +101,10 @@ class Session:
         return Graded(report.to_dict(), report.raw_output, backend.survivors)
 
     def _sforge(self, command: str, *arguments: str, **variables: str) -> str:
-        # Builds go by the variable alone, and SForge fails on the variable without the flag.
-        line = [sys.executable, "-P", "-m", "sforge", f"--log-dir={self._logs}"]
-        line += [f"--tasks-dir={self._tasks_dir}", command, "--task", self.task.id, *arguments]
-        environment = os.environ | variables | {"SFORGE_LOG_DIR": str(self._logs)}
+        line = [sys.executable, "-P", "-m", "sforge", command, "--task", self.task.id, *arguments]
+        # Not --tasks-dir and --log-dir: both flags crash SForge 1.0.0.
+        folders = {"SFORGE_TASKS_DIR": str(self._tasks_dir), "SFORGE_LOG_DIR": str(self._logs)}
+        environment = os.environ | variables | folders
         status, printed = run_with_heartbeat(
             line, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
