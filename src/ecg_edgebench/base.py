@@ -12,6 +12,7 @@ OFFICIAL_IMAGE = "python:3.11-slim-bookworm"
 PLATFORM = "linux/amd64"
 APT_PACKAGES = ["git", "curl", "jq", "procps", "libgomp1", "libseccomp2"]
 WORK_MEMORY = "16g"
+RUN_SECONDS = 12 * 3600  # how long an agent works
 _PIN = re.compile(r"^[\w.-]+==[\w.]+", re.MULTILINE)
 
 

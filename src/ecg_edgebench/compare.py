@@ -63,6 +63,10 @@ def _row(task: Task, label: str, submission: str, cohort: Cohort, seeds: int) ->
     }
 
 
+def published_figures(task: Task, cohort: Cohort) -> list[dict[str, Any]]:
+    return [] if cohort.synthetic else [{"cohort": OFFICIAL, **figure} for figure in task.published]
+
+
 def comparison(task: Task, named: list[str], cohort: Cohort, seeds: int | None) -> dict[str, Any]:
     for name in named:
         submissions.locate(task, name)  # before any long work
@@ -80,7 +84,5 @@ def comparison(task: Task, named: list[str], cohort: Cohort, seeds: int | None) 
         "seeds": seeds,
         "columns": list(task.compare["columns"]),
         "rows": [_row(task, *plan, seeds) for plan in planned],
-        "published": []
-        if cohort.synthetic
-        else [{"cohort": OFFICIAL, **figure} for figure in task.published],
+        "published": published_figures(task, cohort),
     }

@@ -8,7 +8,7 @@ import traceback
 
 import click
 
-from ecg_edgebench.cli import authoring, scoring
+from ecg_edgebench.cli import authoring, publishing, scoring
 from ecg_edgebench.cli.options import HELP_SETTINGS, safe_text
 from ecg_edgebench.errors import CannotDo
 
@@ -32,7 +32,7 @@ def cli() -> None:
     """
 
 
-for _module in (authoring, scoring):
+for _module in (authoring, scoring, publishing):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

@@ -57,6 +57,12 @@ cohort_option = click.option(
     shell_complete=_complete_cohort,
     help="One of the task's cohorts. smoke is synthetic; full is untried on its real files.",
 )
+steps_option = click.option(
+    "--steps", type=click.IntRange(2), default=12, show_default=True, help="Of a run, at most."
+)
+no_docker_option = click.option(
+    "--no-docker", is_flag=True, help="Confine a run's submissions on this machine instead."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 

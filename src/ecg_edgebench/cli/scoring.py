@@ -10,10 +10,12 @@ from ecg_edgebench.cli.options import (
     FINDING,
     cohort_option,
     json_option,
+    no_docker_option,
     open_task,
     print_json,
     print_table,
     say,
+    steps_option,
     task_argument,
     task_repo_option,
     with_interval,
@@ -133,8 +135,8 @@ def _show_audit(audit: dict[str, Any]) -> None:
 @click.argument("submission", type=_SUBMISSION)
 @click.option("--against", type=_SUBMISSION, default="starter", show_default=True, help="The comparison.")
 @click.option("--quick", is_flag=True, help="Skip the changed and noisy cohorts; the verdict needs neither.")
-@click.option("--steps", type=click.IntRange(2), default=12, show_default=True, help="Of a run, at most.")
-@click.option("--no-docker", is_flag=True, help="Confine a run's submissions on this machine instead.")
+@steps_option
+@no_docker_option
 @json_option
 @task_repo_option
 def audit(

@@ -92,7 +92,7 @@ def benchmark_text(repo: Repo) -> str:
 def experiment_text(packages: list[Package]) -> str:
     content = {
         "defaults": {
-            "timeout": 12 * 3600,
+            "timeout": base.RUN_SECONDS,
             "submission_cooldown": 120,
             "disable_auto_eval": True,
             "internet": False,

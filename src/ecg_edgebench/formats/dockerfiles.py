@@ -1,0 +1,49 @@
+"""The Dockerfile steps that the exports share. Only ids and part names, which are plain words, enter them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ecg_edgebench import base
+from ecg_edgebench.bundle import Package
+from ecg_edgebench.formats.blobs import Blob
+
+REQUIREMENTS = "requirements.txt"
+PARENT_ARGUMENT = "PARENT_IMAGE"
+
+# The same text in every export, so that Docker builds these layers once.
+BASE_STEPS = f"""\
+ARG {PARENT_ARGUMENT}={base.OFFICIAL_IMAGE}
+FROM ${{{PARENT_ARGUMENT}}}
+RUN apt-get update \\
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \\
+    {" ".join(base.APT_PACKAGES)} \\
+ && rm -rf /var/lib/apt/lists/*
+COPY {REQUIREMENTS} /usr/local/share/{base.BENCHMARK_NAME}/
+RUN pip install --no-cache-dir --require-hashes -r /usr/local/share/{base.BENCHMARK_NAME}/{REQUIREMENTS}
+"""
+
+
+def _add_data(home: str, blobs: Iterable[Blob], context: Path) -> str:
+    return "".join(f"ADD {blob.path.relative_to(context).as_posix()} {home}/data/\n" for blob in blobs)
+
+
+def work_steps(package: Package, context: Path, code: str, blobs: list[Blob], owner: str = "root") -> str:
+    """`code` is the folder of the work bundle's files, relative to the build's context."""
+    home = package.work.home
+    return (
+        f"RUN install -d -o {owner} -g {owner} {home}\n"
+        f"{_add_data(home, blobs, context)}"
+        f"COPY --chown={owner}:{owner} {code}/ {home}/\n"
+        f"WORKDIR {home}\n"
+    )
+
+
+def judge_steps(package: Package, context: Path, code: str, blobs: list[Blob]) -> str:
+    home, cwd = package.judge.home, package.task.cwd
+    return (
+        f"{_add_data(home, blobs, context)}"
+        f"COPY {code}/ {home}/\n"
+        "# Submitted code runs as another user. solution/ is empty, as a submission is laid over it.\n"
+        f"RUN chmod 700 {home} && install -d -m 700 {cwd} {cwd}/solution\n"
+        f"WORKDIR {cwd}\n"
+    )
