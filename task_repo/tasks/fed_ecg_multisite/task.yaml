@@ -168,6 +168,25 @@ cohorts:
   noise_6db: {<<: *noisy, options: {change: "audit.changes:add_noise", snr_db: 6}}
   noise_0db: {<<: *noisy, options: {change: "audit.changes:add_noise", snr_db: 0}}
 
+ladder: [trivial, single_site, fedavg, fedprox, scaffold, fedinit, ditto, fedsm, fedala, starter, reference]
+
+compare:
+  seeds: 3
+  columns:
+    GLOBAL mAP: global.map
+    LOCAL cpsc: local.cpsc.mi_f1
+    LOCAL georgia: local.georgia.mi_f1
+    LOCAL ptbxl: local.ptbxl.mi_f1
+    LOCAL shaoxing: local.shaoxing.mi_f1
+    Top-1 drop: top_k_drop.1
+    Top-3 drop: top_k_drop.3
+    Top-5 drop: top_k_drop.5
+    F1-STD: f1_std
+  also:
+    - {solution: fedavg, cohort: pooled, label: centralised bound}
+    - {solution: fedavg, cohort: iid, label: "fedavg, IID partition"}
+    - {solution: fedavg, cohort: dirichlet, label: "fedavg, Dirichlet partition"}
+
 published:
   - method: FedCVD 2024, Scaffold on a ResNet-34
     score: 70.1
