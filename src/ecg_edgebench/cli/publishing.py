@@ -43,7 +43,7 @@ def export(
     """
     from ecg_edgebench import bundle, submissions
     from ecg_edgebench.archive import BadArchive
-    from ecg_edgebench.files import temporary_folder
+    from ecg_edgebench.files import new_folder, temporary_folder
     from ecg_edgebench.formats import harbor, sforge2
 
     if submission is not None and target != "flower":
@@ -57,12 +57,12 @@ def export(
     from ecg_edgebench.formats import flower
 
     source = submissions.locate(package.task, "starter" if submission is None else submission)
-    with temporary_folder() as scratch:
+    with temporary_folder() as scratch, new_folder(out) as app:
         try:
             folder = submissions.lay_out(package.task, source, scratch, package.cohort.limits)
         except BadArchive as error:
             raise CannotDo(f"Cannot unpack {source}: {error}. Give its folder instead.") from error
-        flower.export(package, out, folder)
+        flower.export(package, app, folder)
     say(f"Wrote {out}")
 
 

@@ -25,8 +25,10 @@ def render(documents: list[Document]) -> bytes:
     for document in documents:
         with blaming(document.path):
             template = environment.get_template(f"{document.kind}.html")
-            caveat = document.cohort.caveat if document.cohort else None
-            made = template.make_module({"it": document.content, "caveat": caveat})
+            cohort = document.cohort
+            made = template.make_module(
+                {"it": document.content, "caveat": cohort and cohort.caveat, "cohort_known": bool(cohort)}
+            )
             task = document.task.name if document.task else document.content["task"]
             sections.append({"task": task, "title": vars(made)["title"], "body": Markup(made)})
     # JSON can hold half a surrogate pair, which UTF-8 cannot.
