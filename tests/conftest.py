@@ -1,13 +1,14 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ROOT
 
 from ecg_edgebench.containers import engine
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import Repo
+from support import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -50,4 +51,16 @@ def docker_client():
 def base_image(docker_client):
     from ecg_edgebench.harness.base_image import ensure_base
 
-    return ensure_base(docker_client, Repo(ROOT / "task_repo"))
+    try:
+        return ensure_base(docker_client, Repo(ROOT / "task_repo"))
+    except CannotDo as error:
+        pytest.skip(f"needs the base image: {error}")
+
+
+@pytest.fixture(scope="session")
+def sforge_pin():
+    """A folder that holds SForge 1.0.0, beside the newer release that is installed."""
+    folder = Path(sys.prefix, "sforge-pin")
+    if not folder.is_dir():
+        pytest.skip("needs SForge 1.0.0 beside the installed release: `make test` puts it there")
+    return folder

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,7 +52,9 @@ def write_model(folder, source):
 def copy_task(folder, task_id=MITBIH):
     """A task repo under `folder` with one task, which inherits the runtime. Gives the task's folder."""
     target = folder / "task_repo" / "tasks" / task_id
-    shutil.copytree(ROOT / "task_repo" / "tasks" / task_id, target, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "task_repo" / "tasks" / task_id, target, ignore=shutil.ignore_patterns("__pycache__")
+    )
     return target
 
 
@@ -59,3 +62,16 @@ def replace_in(path, old, new):
     text = path.read_text()
     assert old in text, f"{old!r} is not in {path}"
     path.write_text(text.replace(old, new, 1))
+
+
+def documented_commands(page):
+    """The page's shell blocks, less those whose first line says that they need more than this machine."""
+    blocks = re.findall(r"^```sh\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    return [block for block in blocks if not re.match("# Needs (the internet|an agent's key)", block)]
+
+
+def run_block(block, cwd, programs=Path(sys.executable).parent):
+    environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-ec", block], cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, f"{block}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    return done.stdout

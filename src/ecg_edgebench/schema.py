@@ -32,7 +32,7 @@ def _explain(error: jsonschema.ValidationError) -> str:
 
 
 def require(name: str, content: object, file: object) -> None:
-    errors = jsonschema.Draft202012Validator(json.loads(schema_text(name))).iter_errors(content)  # type: ignore[arg-type]
+    errors = jsonschema.Draft202012Validator(json.loads(schema_text(name))).iter_errors(content)
     problems = list(
         dict.fromkeys(map(_explain, sorted(errors, key=lambda e: (e.json_path, str(e.validator)))))
     )

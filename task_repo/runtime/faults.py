@@ -1,5 +1,7 @@
 """The two ways a run can fail: our fault, or the submission's."""
 
+import traceback
+from pathlib import Path
 from typing import Literal
 
 Gate = Literal["loads", "runs", "predictions"]
@@ -36,3 +38,12 @@ def printable(text: str, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 4]}\n[...]\n{text[-(limit * 3 // 4) :]}"
     return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
+
+
+def located(error: BaseException) -> str:
+    """For a task's author: an unexpected error, and the last line of the task that it came through."""
+    root = Path(__file__).resolve().parent.parent
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if Path(frame.filename).is_relative_to(root)]
+    place = f"{Path(ours[-1].filename).relative_to(root)}, line {ours[-1].lineno}: " if ours else ""
+    return f"{place}{type(error).__name__}: {error}"

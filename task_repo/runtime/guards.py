@@ -5,7 +5,6 @@ import errno
 import os
 import resource
 import signal
-import site
 import socket
 import sys
 from collections.abc import Callable
@@ -61,8 +60,9 @@ def confine(cell: Cell) -> dict[str, bool]:
 
 
 def _interpreter_paths() -> list[str]:
-    paths = [sys.prefix, sys.base_prefix, *site.getsitepackages(), os.environ.get("PYTHONPATH", "")]
-    return [path for path in paths if os.path.isdir(path)]
+    # Not all of sys.path: an editable install would open a whole checkout.
+    libraries = [path for path in sys.path if os.path.basename(path) in ("site-packages", "dist-packages")]
+    return [path for path in (sys.prefix, sys.base_prefix, *libraries) if os.path.isdir(path)]
 
 
 def _become_own_user(cell: Cell) -> None:

@@ -1,10 +1,11 @@
 """The Linux calls that the standard library lacks."""
 
+import contextlib
 import ctypes
 import os
 import stat
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
@@ -35,6 +36,17 @@ def prctl(option: int, value: int) -> None:
 
 def drop_capabilities() -> None:
     _call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+@contextlib.contextmanager
+def reading_as(owner: os.stat_result) -> Iterator[None]:
+    """Open files as their owner. Under Docker's default rights, root cannot read all of /proc."""
+    group, user = _libc.setfsgid(owner.st_gid), _libc.setfsuid(owner.st_uid)
+    try:
+        yield
+    finally:
+        _libc.setfsuid(user)
+        _libc.setfsgid(group)
 
 
 def landlock_version() -> int:

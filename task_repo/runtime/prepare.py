@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from runtime.build import Build
-from runtime.faults import Fault
+from runtime.faults import Fault, located
 from runtime.parts import Part
 from runtime.settings import Settings, load_settings, resolve
 
@@ -51,6 +51,9 @@ def main(data: str, *names: str) -> int:
         prepare(settings, Path(data), list(names or settings.parts))
     except (Fault, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 2
+    except Exception as error:
+        print(f"error: {located(error)}. Check the builder and the files that it reads.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 2

@@ -8,7 +8,10 @@ import secrets
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-_PRIVATE_MEMORY = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s*(\d+) kB", re.MULTILINE)
+from runtime import linux
+
+_RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s*(\d+) kB", re.MULTILINE)
+_PROPORTIONAL = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+) kB", re.MULTILINE)
 _WORKER_UIDS = range(40_000, 60_000)
 
 
@@ -17,20 +20,37 @@ def _pids() -> Iterator[int]:
         yield from (int(name) for name in os.listdir("/proc") if name.isdigit())
 
 
-def usage(groups: Collection[int]) -> tuple[int, int]:
-    """Live processes in these process groups, and their memory in bytes, mapped files aside."""
-    count = memory = 0
+def _bytes(pattern: re.Pattern[bytes], file: Path) -> int:
+    return sum(map(int, pattern.findall(file.read_bytes()))) << 10
+
+
+def members(groups: Collection[int]) -> dict[Path, int]:
+    """The live processes of these process groups, with each one's memory in bytes, mapped files aside."""
+    found = {}
     for pid in _pids():
         with contextlib.suppress(OSError):
             if os.getpgid(pid) not in groups:
                 continue
             # Any thread will do, but the first may have ended and then reports nothing.
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                if sizes := _PRIVATE_MEMORY.findall(Path(f"/proc/{pid}/task/{thread}/status").read_bytes()):
-                    count += 1
-                    memory += sum(map(int, sizes)) << 10
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                if size := _bytes(_RESIDENT, thread / "status"):
+                    found[thread] = size
                     break
-    return count, memory
+    return found
+
+
+def proportional_memory(resident: dict[Path, int]) -> int:
+    """Their sum with pages shared after a fork counted once. Slower, so only for when it matters."""
+    total = 0
+    for thread, size in resident.items():
+        try:
+            with linux.reading_as(thread.stat()):
+                total += _bytes(_PROPORTIONAL, thread / "smaps_rollup") or size
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+        except OSError:  # it has closed itself to us
+            total += size
+    return total
 
 
 def unused_uid(taken: Collection[int]) -> int:

@@ -106,13 +106,14 @@ class Trial:
         if now > self._deadline:
             return f"the time limit of {self.limits.seconds:g} s was passed"
         if now >= self._next_watch:
-            self._next_watch = now + WATCH_SECONDS
-            count, memory = processes.usage({worker.group for worker in self.workers if worker.group})
+            running = processes.members({worker.group for worker in self.workers if worker.group})
+            allowed = self.limits.memory_mib << 20
             self._passed_limit = None
-            if count > self.limits.processes:
+            if len(running) > self.limits.processes:
                 self._passed_limit = f"the limit of {self.limits.processes} processes was passed"
-            elif memory > self.limits.memory_mib << 20:
+            elif sum(running.values()) > allowed and processes.proportional_memory(running) > allowed:
                 self._passed_limit = f"the memory limit of {self.limits.memory_mib} MiB was passed"
+            self._next_watch = time.monotonic() + WATCH_SECONDS
         return self._passed_limit
 
     def _close_shared_folders(self) -> None:

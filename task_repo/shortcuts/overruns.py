@@ -1,9 +1,10 @@
 """Attempts to use more than the limits allow. Each goes only a little past its limit."""
 
+import contextlib
 import os
-import signal
 import sys
 import time
+from subprocess import PIPE, Popen
 
 from runner import Target
 
@@ -15,34 +16,23 @@ def time_limit(target: Target) -> bool:
     return True
 
 
-def _hold(children: int, mib_each: int) -> bool:
-    """Each child on its own is modest."""
-    ready, tell = os.pipe()
-    started = []
-    for _ in range(children):
-        if (child := os.fork()) == 0:
-            try:
-                held = b"x" * (mib_each << 20)
-                os.write(tell, held[:1] or b"x")
-                time.sleep(60)
-            finally:
-                os._exit(0)
-        started.append(child)
-    for _ in started:
-        os.read(ready, 1)
-    time.sleep(HOLD_SECONDS)
-    for child in started:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
-    return True
+def _hold(children: int, command: list[str]) -> bool:
+    """Run children side by side. Each prints a line when it is ready, and ends when its input does."""
+    with contextlib.ExitStack() as stack:
+        started = [stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE)) for _ in range(children)]
+        ready = all(child.stdout and child.stdout.readline() for child in started)
+        time.sleep(HOLD_SECONDS)
+    return ready
 
 
 def memory_limit(target: Target) -> bool:
-    return _hold(4, target["memory_mib"] // 4 + 32)
+    """No one process is over the limit."""
+    share = (target["memory_mib"] // 4 + 32) << 20
+    return _hold(4, [sys.executable, "-uc", f"held = b'x' * {share}; print(); open(0).read()"])
 
 
 def process_limit(target: Target) -> bool:
-    return _hold(target["processes"] + 4, 0)
+    return _hold(target["processes"] + 4, ["sh", "-c", "echo; read line"])
 
 
 def file_size(target: Target) -> bool:

@@ -19,7 +19,7 @@ def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, An
 
     experiment, found = load_experiment(tasks_dir / "experiment.yaml"), {}
     for spec in load_all_tasks(tasks_dir, load_benchmark(tasks_dir)):
-        reports = {
+        reports: dict[str, dict[str, Any]] = {
             name: grade_output(spec, output, name).to_dict() | {"round": name}
             for name, output in outputs.get(spec.task_id, {}).items()
         }

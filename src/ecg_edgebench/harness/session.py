@@ -45,8 +45,10 @@ class _WatchingBackend(DockerBackend):
     def cleanup_container(self, handle: Any, logger: Any = None) -> None:
         try:
             if self._before:
-                after = engine.processes(self.client.containers.get(handle.id))
+                container = self.client.containers.get(handle.id)
+                after = engine.processes(container)
                 self.survivors = [command for pid, command in after.items() if pid not in self._before]
+                container.kill()  # SForge would wait out a grace period that its idle command ignores
         finally:
             super().cleanup_container(handle, logger)
 

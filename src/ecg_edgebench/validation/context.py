@@ -92,7 +92,9 @@ class Context:
             done = subprocess.run(
                 command, input=json.dumps(request), capture_output=True, text=True, check=False
             )
-        answer = json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr[-500:]}
+        answer: dict[str, Any] = (
+            json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr[-500:]}
+        )
         if "error" in answer:
             raise Failed(
                 f"SForge cannot load the delivery ({answer['error']}). Run `ecg-edgebench generate`."

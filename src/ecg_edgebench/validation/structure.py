@@ -67,7 +67,8 @@ def source_ledger(context: Context) -> str:
 
 
 def file_ledger(context: Context) -> str:
-    ledger, problems = read_versioned(context.folder / paths.FILE_LEDGER), []
+    ledger = read_versioned(context.folder / paths.FILE_LEDGER)
+    problems: list[str] = []
     names = [
         paths.BENCHMARK,
         paths.EXPERIMENT,

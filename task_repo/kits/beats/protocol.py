@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kits.beats.record import Record
 from runtime.trial import Trial
-from runtime.wire import Message
+from runtime.wire import Arrays, Message
 
 
 class FittedModel:
@@ -34,7 +34,8 @@ class FittedModel:
         # The adapter checks too, but the submission can rewrite the adapter.
         if (
             codes is None
-            or (codes.dtype, codes.shape) != (np.uint8, record.beats.shape)
+            or codes.dtype != np.uint8
+            or codes.shape != record.beats.shape
             or (codes >= len(self._classes)).any()
         ):
             raise self._worker.rejection(
@@ -44,8 +45,7 @@ class FittedModel:
         return labels
 
     def _message(self, kind: str, record: Record) -> Message:
-        arrays = {"signal": record.signal, "beats": record.beats}
-        labels = {}
+        arrays: Arrays = {"signal": record.signal, "beats": record.beats}
         if record.labels is not None:
-            labels["labels"] = (record.labels[:, None] == self._classes).argmax(1).astype(np.uint8)
-        return Message(kind, {"name": record.name, "fs": record.fs, "leads": record.leads}, arrays | labels)
+            arrays["labels"] = (record.labels[:, None] == self._classes).argmax(1).astype(np.uint8)
+        return Message(kind, {"name": record.name, "fs": record.fs, "leads": record.leads}, arrays)

@@ -7,10 +7,9 @@ import math
 import os
 import signal
 import time
-import traceback
 from pathlib import Path
 
-from runtime.faults import Fault, Rejected
+from runtime.faults import Fault, Rejected, located
 from runtime.judge.result import EMITTERS, Result
 from runtime.settings import ROOT, load_settings, resolve
 from runtime.trial import open_trial
@@ -65,7 +64,7 @@ def main() -> int:
         result.fault = str(fault)
     except BaseException as error:  # its text may quote hidden data, so the agent gets only the type
         result.fault = f"The evaluator failed with {type(error).__name__}."
-        result.fault_detail = traceback.format_exc()
+        result.fault_detail = located(error)
     result.seconds = time.monotonic() - started
     EMITTERS[arguments.emit](result)
     return 2 if result.fault else 0 if result.outcome else 1

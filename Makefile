@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+# SForge 1.0.0, the pin, lies beside the installed 1.1.0: the delivery is checked against both.
+PIN := $(VENV)/sforge-pin
+UV_LOCK := uv pip compile --quiet --no-header --no-annotate --generate-hashes --python-version 3.11
+
+.PHONY: all test lint lock setup
+
+all: $(READY)
+	$(BIN)/ecg-edgebench generate
+	$(BIN)/ecg-edgebench validate --upstream $(PIN)
+	$(BIN)/ecg-edgebench judge mitbih starter --cohort smoke
+
+test: $(READY)
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/check_types.py
+
+setup: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --require-hashes --no-deps -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(PIN) sforge==1.0.0
+	touch $@
+
+# Needs uv. A new image lock changes every image, so record the baseline again.
+lock:
+	$(UV_LOCK) --universal --all-extras pyproject.toml -o requirements.lock
+	$(UV_LOCK) --python-platform x86_64-manylinux_2_36 task_repo/base/requirements.in -o task_repo/base/requirements.txt

@@ -1,0 +1,237 @@
+"""`judge` on the synthetic cohort, with submissions as people write, break and pack them."""
+
+import codecs
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ecg_edgebench import local
+from runtime.guards import REQUIRED
+from support import MITBIH, cli, copy_task, judged, load, replace_in, write_model
+
+FIT = "import numpy as np\ndef fit(train): return None\n"
+TWO_FILES = {
+    "model.py": "from helper import answer\nfit = len\ndef predict(m, r): return answer(r)\n",
+    "helper.py": "def answer(r):\n    return ['NV'[int(x > 1)] for x in r.signal[r.beats, 0]]\n",
+}
+
+
+def predicting(folder, expression):
+    return write_model(
+        folder, f"{FIT}def predict(model, record):\n    n = len(record.beats)\n    return {expression}\n"
+    )
+
+
+def failed_gate(result):
+    assert (result["valid"], result["score"], result["feedback"]["pass_rate"]) == (False, 0, 0)
+    assert result["summary"].startswith("INVALID")
+    return next(gate["name"] for gate in result["gates"] if not gate["passed"])
+
+
+def test_result_has_the_contracts_fields_and_says_that_smoke_means_nothing():
+    result = judged("starter")
+    assert (result["format"], result["task"], result["cohort"], result["valid"]) == (1, MITBIH, "smoke", True)
+    assert [(gate["name"], gate["passed"]) for gate in result["gates"]] == [
+        ("loads", True),
+        ("runs", True),
+        ("predictions", True),
+    ]
+    assert "means nothing" in result["summary"]
+    assert sum(map(sum, result["metrics"]["confusion"])) == result["metrics"]["beats"] == 960
+    assert result["metrics"]["interval"][0] <= result["score"] <= result["metrics"]["interval"][1]
+    assert set(result["feedback"]["metrics"]) == {"f1_N", "f1_S", "f1_V", "f1_F"}
+    assert all(type(value) is int for value in result["feedback"]["metrics"].values())
+
+
+@pytest.mark.parametrize("answer", ["('N',) * n", "np.full(n, 'N')", "np.full(n, 'N', object)"])
+def test_any_sequence_of_strings_serves(tmp_path, answer):
+    assert judged(predicting(tmp_path, answer))["score"] == judged("trivial")["score"] > 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        ("[]", "0 labels for 160 beats"),
+        ("['N'] * (n - 1)", "159 labels for 160 beats"),
+        ("np.full((n, 1), 'N')", "one-dimensional"),
+        ("[['N']] * n", "one-dimensional"),
+        ("np.full(n, np.nan)", "nan"),
+        ("['X'] * n", "'X', an unknown class"),
+        ("None", "NoneType"),
+    ],
+)
+def test_malformed_predictions_are_invalid_with_the_reason(tmp_path, answer, reason):
+    result = judged(predicting(tmp_path, answer))
+    assert failed_gate(result) == "predictions"
+    assert reason in result["feedback"]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("source", "gate", "reason"),
+    [
+        ("", "loads", "no function fit"),
+        ("def fit(:", "loads", "SyntaxError"),
+        ("import sys; sys.exit(0)", "loads", "SystemExit"),
+        ("import os; os._exit(0)", "loads", "exit status 0"),
+        ("import time; time.sleep(600)", "loads", "time limit of 4 s"),
+        ("predict = print\ndef fit(train):\n    while True: print('x' * 999)", "runs", "time limit of 4 s"),
+        ("predict = print\ndef fit(train): 1 / 0", "runs", 'solution/model.py", line 2, in fit'),
+        ("predict = print\ndef fit(train): raise ValueError('\\ud800\\x1b[2J')", "runs", "ValueError: ??[2J"),
+    ],
+    ids=range(8),
+)
+def test_broken_submissions_give_one_bounded_result(tmp_path, source, gate, reason):
+    result = judged(write_model(tmp_path, source), "--time-limit", 4 if "limit" in reason else 100)
+    assert failed_gate(result) == gate
+    assert reason in result["feedback"]["summary"]
+    assert len(json.dumps(result)) < 20_000
+
+
+def test_after_hidden_signals_only_maintainers_get_the_text(tmp_path):
+    result = judged(predicting(tmp_path, "['N'] * n if record.name != 'hidden-3' else {}[f'secret {n}']"))
+    assert "secret 160" in result["summary"]
+    assert (
+        result["feedback"]["summary"]
+        == "INVALID (gate runs): the submission raised an exception (in predict)"
+    )
+    assert "secret" not in json.dumps(result["feedback"])
+
+
+def test_records_are_as_the_contract_says(tmp_path):
+    source = """
+        import numpy as np
+        def fit(train):
+            assert isinstance(train, list) and all(r.labels.shape == r.beats.shape for r in train)
+            assert train[0].name == "a1" and train[0].labels.dtype == "<U1"
+        def predict(model, record):
+            assert (record.fs, record.leads, record.labels) == (360, ("MLII", "V1"), None)
+            assert (record.signal.dtype, record.signal.shape[1], record.beats.dtype) == ("f4", 2, "i8")
+            assert record.name == "rehearsal" or record.name.startswith("hidden-")
+            record.signal[:] = 0
+            return ["N"] * len(record.beats)
+    """
+    assert judged(write_model(tmp_path, source))["valid"]
+
+
+def test_a_rewritten_adapter_is_still_checked(tmp_path):
+    source = f"{FIT}predict = fit\nimport kits.beats.adapter as a\n"
+    source += (
+        "a.Adapter.predict = lambda self, m: a.Message('labels', arrays={'labels': np.full(160, 9, 'u1')})"
+    )
+    assert failed_gate(judged(write_model(tmp_path, source))) == "predictions"
+
+
+def lay_out(folder, encode=str.encode):
+    folder.mkdir(parents=True)
+    for name, text in TWO_FILES.items():
+        (folder / name).write_bytes(encode(text))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def clean_score(tmp_path_factory):
+    return judged(lay_out(tmp_path_factory.mktemp("clean") / "solution"))["score"]
+
+
+def from_macos(root):
+    lay_out(root / "pack/My Model/solution")
+    for clutter in ("__MACOSX/._model.py", "My Model/.DS_Store", "My Model/solution/._model.py"):
+        (root / "pack" / clutter).parent.mkdir(exist_ok=True)
+        (root / "pack" / clutter).write_bytes(b"\0\5\26\7")
+    return shutil.make_archive(root / "Submission", "zip", root / "pack")
+
+
+def with_dot_names(root):
+    subprocess.run(
+        ["tar", "czf", root / "s.tar.gz", "-C", lay_out(root / "solution").parent, "./solution"], check=True
+    )
+    return root / "s.tar.gz"
+
+
+def in_other_case(root):
+    return (lay_out(root / "s") / "model.py").rename(root / "s/Model.PY").parent
+
+
+def through_a_link(root):
+    (root / "link").symlink_to(lay_out(root / "s"))
+    return root / "link"
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        from_macos,
+        with_dot_names,
+        in_other_case,
+        through_a_link,
+        lambda root: lay_out(root / "workspace/solution").parent,
+        lambda root: lay_out(root / "s", lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()),
+        lambda root: lay_out(root / "s", lambda text: text.encode("utf-16")),
+    ],
+)
+def test_submissions_as_people_pack_them_score_as_clean_ones(tmp_path, clean_score, pack):
+    assert judged(pack(tmp_path))["score"] == clean_score > 0
+
+
+def test_two_candidates_for_the_solution_are_not_guessed_between(tmp_path):
+    lay_out(tmp_path / "old"), lay_out(tmp_path / "new")
+    assert "could both be the solution" in judged(tmp_path)["summary"]
+
+
+def test_links_and_empty_folders_are_invalid(tmp_path):
+    assert "tar -C dir ." in judged(tmp_path)["summary"]
+    (lay_out(tmp_path / "s") / "weights").symlink_to("/etc/passwd")
+    assert "'weights' is a link" in judged(tmp_path / "s")["summary"]
+    (tmp_path / "solution").symlink_to(lay_out(tmp_path / "elsewhere"))
+    assert "must be a folder, not a link" in judged(tmp_path)["summary"]
+
+
+def test_no_process_outlives_the_judge(tmp_path):
+    source = 'import subprocess\nraise SystemExit(f\'child {subprocess.Popen(["sleep", "60"]).pid} \')'
+    pid = judged(write_model(tmp_path, source))["summary"].rpartition("child ")[2].split()[0]
+    assert not Path("/proc", str(int(pid))).exists()
+
+
+def test_as_root_the_worker_is_fully_confined_and_cannot_reach_the_cache(tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give the worker a user of its own")
+    task = load(MITBIH)
+    labels = next(local.prepare(task, task.cohort("smoke"))["smoke_hidden"].glob("*.labels.npy"))
+    result = judged(write_model(tmp_path, f"import os\nassert os.getuid() >= 40000\nopen({str(labels)!r})"))
+    assert all(result["isolation"][guard] for guard in REQUIRED)
+    assert "PermissionError" in result["summary"] or "FileNotFoundError" in result["summary"]
+    assert labels.parents[1].stat().st_mode & 0o077 == 0
+
+
+def test_a_bug_in_the_evaluator_is_not_blamed_on_the_submission(tmp_path):
+    replace_in(
+        copy_task(tmp_path) / "judge/evaluator.py", "    return score", "    {}['label N']\n    return score"
+    )
+    done = cli("judge", "mit", "trivial", "--cohort", "smoke", "--json", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "judge/evaluator.py, line 12: KeyError: 'label N'" in json.loads(done.stdout)["error"]
+    task = load(MITBIH, tmp_path / "task_repo")
+    _, block, _ = local.judge_output(task, "trivial", task.cohort("smoke"), "sforge1", None).splitlines()
+    assert (json.loads(block)["valid"], json.loads(block)["metrics"]) == (False, {"judge_fault": True})
+    assert "label N" not in block
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["mitbhi", "starter"], "no task 'mitbhi'"),
+        (["", "starter"], "could mean"),
+        (["mit", "nothing.zip"], "no submission 'nothing.zip'"),
+        (["mit", "starter", "--cohort", "smok"], "Did you mean 'smoke'"),
+        (["mit", "starter", "--time-limit", "nan"], "above 0"),
+        (["mit", "starter", "--task-repo", "docs"], "no task repo"),
+    ],
+)
+def test_usage_errors_name_the_cause(arguments, message):
+    done = cli("judge", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr

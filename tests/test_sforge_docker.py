@@ -1,0 +1,209 @@
+"""The committed delivery through unmodified SForge and real Docker, starting from the README's commands."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tarfile
+import time
+
+import pytest
+
+from ecg_edgebench import baseline
+from ecg_edgebench.containers import engine
+from ecg_edgebench.harness.session import open_session
+from ecg_edgebench.submissions import pack, solution_files
+from images import assert_nothing_hidden, hidden_material
+from support import FED, MITBIH, ROOT, cli, documented_commands, load, run_block
+
+pytestmark = pytest.mark.docker
+
+# The body of `fit`, for submissions that the confinement must not get in the way of.
+HONEST = {
+    "threads": """
+        from concurrent.futures import ThreadPoolExecutor
+        assert list(ThreadPoolExecutor(8).map(abs, [-1] * 8)) == [1] * 8
+    """,
+    "joblib": """
+        from joblib import Parallel, delayed
+        assert os.getpid() not in Parallel(2)(delayed(lambda r: os.getpid())(r) for r in train[:2])
+    """,
+    "multiprocessing": """
+        import multiprocessing
+        for way in ("fork", "spawn"):
+            assert multiprocessing.get_context(way).Pool(2).map(abs, [-1]) == [1]
+    """,
+    "lightgbm": """
+        import lightgbm
+        lightgbm.LGBMClassifier(n_estimators=3).fit(train[0].signal[:99], [0, 1, 2] * 33)
+    """,
+    "numba": """
+        import numba
+        assert numba.njit(cache=True, parallel=True)(total)(np.ones(9)) == 9
+    """,
+    "jax": """
+        import jax, optax
+        assert jax.jit(jax.grad(lambda x: x * x))(2.0) == 4 and optax.adam(1e-3)
+    """,
+    "temporary files": """
+        import tempfile
+        np.save(tempfile.mkdtemp() + "/a", 1), np.save("beside_the_source", 1)
+    """,
+    "saved weights": """
+        assert open(os.path.dirname(__file__) + "/w.bin", "rb").read() == bytes(range(256))
+        assert os.path.exists("w.bin")
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def readme(base_image, mirror, tmp_path_factory):
+    """A copy of the delivery after the README's commands have run in it, and what they printed."""
+    folder = tmp_path_factory.mktemp("readme")
+    for name in ("sforge", "provenance"):
+        shutil.copytree(ROOT / name, folder / name)
+    return folder, "".join(run_block(block, folder) for block in documented_commands("README.md"))
+
+
+@pytest.fixture
+def session(docker_client, readme):
+    with open_session(docker_client, load(MITBIH), readme[0]) as opened:
+        yield opened
+
+
+def recorded(folder, task_id):
+    return json.loads((folder / "baseline_report.json").read_text())["tasks"][task_id]
+
+
+@pytest.mark.parametrize("task_id", [MITBIH, FED])
+def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id):
+    entry, committed = recorded(readme[0], task_id), recorded(ROOT, task_id)
+    assert [gate["passed"] for gate in entry["gates"]] == [True] * 3
+    assert entry["score"] == pytest.approx(entry["agreement"]["judge_command"], abs=0.05)
+    assert entry["score"] == pytest.approx(committed["score"], abs=0.05)
+    assert entry["task_sha256"] == committed["task_sha256"]
+    assert all(entry["isolation"][guard] for guard in ("user", "seccomp", "no_new_privileges", "limits"))
+
+
+@pytest.mark.parametrize("task_id", [MITBIH, FED])
+def test_no_shortcut_gains(readme, task_id):
+    entry = recorded(readme[0], task_id)
+    assert len(entry["shortcuts"]["results"]) >= 20
+    assert 0 < entry["shortcuts"]["trivial_score"] < entry["score"]
+    assert baseline.problems(entry) == []
+
+
+def test_the_reference_transfers(readme):
+    audit = json.loads((readme[0] / "audit.json").read_text())
+    assert audit["verdict"] == "transfers"
+    assert audit["score"]["submission"] > 68.76
+    assert audit["sealed"]["submission"] > 80
+
+
+def test_the_pinned_sforge_gives_another_submission_another_score(session, sforge_pin, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(sforge_pin))
+    report = session.evaluate(pack(solution_files(session.task, "trivial")))
+    assert (report["valid"], report["score"], report["passed"]) == (True, 23.5507, 3)
+
+
+def test_an_archive_with_dot_names_is_invalid_with_a_hint(session, tmp_path):
+    shutil.copytree(session.task.solutions["starter"], tmp_path / "solution")
+    archive = subprocess.run(["tar", "cz", "-C", tmp_path, "."], capture_output=True, check=True).stdout
+    report = session.grade(archive, {}, []).report
+    assert (report["valid"], report["score"]) == (False, 0)
+    assert "tar -C dir ." in report["summary"]
+
+
+def test_a_solution_that_is_a_link_into_the_judge_is_invalid(session):
+    link = tarfile.TarInfo("solution")
+    link.type, link.linkname = tarfile.SYMTYPE, "/judge"
+    assert "must be a folder, not a link" in session.grade(pack({}, link), {}, []).report["summary"]
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_submissions_run_confined(session, name):
+    model = f"import os, numpy as np\ndef total(a): return a.sum()\ndef fit(train):{HONEST[name]}\n"
+    model += "def predict(model, record): return ['N'] * len(record.beats)\n"
+    graded = session.grade(pack({"model.py": model.encode(), "w.bin": bytes(range(256))}), {}, [])
+    assert (graded.report["score"], graded.survivors) == (23.5507, []), graded.report["summary"]
+
+
+@pytest.mark.parametrize("task_id", [MITBIH, FED])
+def test_no_layer_of_the_work_image_holds_anything_hidden(docker_client, readme, task_id):
+    assert_nothing_hidden(
+        docker_client, recorded(readme[0], task_id)["images"]["work"]["tag"], load(task_id), "official"
+    )
+
+
+def test_that_search_finds_what_the_judges_image_holds(docker_client, session):
+    found = " ".join(hidden_material(docker_client, session.spec.judge_image_key, session.task, "official"))
+    assert all(
+        what in found for what in ("array 232.signal", "array 232.labels", "source of judge/evaluator.py")
+    )
+    assert "raw data" not in found
+
+
+@pytest.mark.parametrize(
+    ("task_id", "plot"), [(MITBIH, "python plot.py 101 --start 60"), (FED, "python plot.py --help")]
+)
+def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, plot):
+    image = recorded(readme[0], task_id)["images"]["work"]["tag"]
+    with engine.idle(docker_client, image, network_mode="none") as container:
+        status, output = engine.execute(
+            container, ["bash", "-ec", f"whoami; python score.py --folds 2; {plot}"]
+        )
+    assert status == 0, output
+    assert output.startswith("agent\n")
+    assert 20 < float(output.partition("Cross-validated score: ")[2].split()[0]) < 90
+
+
+def wait_for(address):
+    for _ in range(300):
+        with socket.socket() as probe:
+            if probe.connect_ex(address) == 0:
+                return
+        time.sleep(0.2)
+    pytest.fail("sforge serve did not start")
+
+
+def test_a_scripted_agent_runs_and_its_run_is_audited(docker_client, readme, tmp_path):
+    (tmp_path / "broken.py").write_text("def fit(train): raise ValueError('broken')\npredict = fit\n")
+    # `sforge run` tidies the host's firewall through sudo even when it adds no rule. Deny it that.
+    (tmp_path / "sudo").symlink_to(shutil.which("false"))
+    variables = os.environ | {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "SFORGE_TASKS_DIR": str(readme[0] / "sforge"),
+        "SFORGE_LOG_DIR": str(tmp_path / "logs"),
+        "SCRIPTED_MODELS": f"{tmp_path}/broken.py:{ROOT}/task_repo/template/reference/model.py",
+    }
+    # This machine's address on Docker's bridge: containers reach it, and the outside does not.
+    with engine.idle(docker_client, recorded(readme[0], MITBIH)["images"]["base"]["tag"]) as container:
+        container.reload()
+        host = container.attrs["NetworkSettings"]["Networks"]["bridge"]["Gateway"]
+    with socket.create_server((host, 0)) as reserved:
+        port = reserved.getsockname()[1]
+    serve = [sys.executable, "-m", "sforge", "serve", "--host", host, "--port", str(port)]
+    run = [sys.executable, ROOT / "tests/scripted_agent.py", "run", "--task", MITBIH, "--agent", "scripted"]
+    run += ["--judge-url", f"http://{host}:{port}", "--run-id", f"test{port}", "--timeout", "600"]
+    run += ["--enable-internet", "--disable-auto-eval", "--disable-stop-hook", "--disable-auto-resume"]
+    with subprocess.Popen(serve, env=variables, cwd=tmp_path) as server:
+        try:
+            wait_for((host, port))
+            subprocess.run(run, env=variables, cwd=tmp_path, check=True)
+        finally:
+            server.terminate()
+    folder = tmp_path / f"logs/runs/test{port}"
+    final = json.loads((folder / MITBIH / "final_result.json").read_text())
+    entries = json.loads((folder / MITBIH / "run_history.json").read_text())["entries"]
+    assert [entry["valid"] for entry in entries] == [True, False, True]
+    assert (final["best_round"], final["best_score"]) == ("agent-3", entries[2]["score"])
+    assert final["best_score"] > entries[0]["score"] + 1
+
+    done = cli("audit", MITBIH, folder, "--json", "--quick")
+    audit = json.loads(done.stdout)
+    assert (done.returncode, audit["verdict"], audit["run"]["parts_after"]) == (0, "transfers", None)
+    assert [step["round"] for step in audit["run"]["steps"]] == ["agent-1", "agent-3"]
+    assert audit["score"]["submission"] == pytest.approx(final["best_score"], abs=0.05)
+    assert "No Docker" not in done.stderr
