@@ -1,6 +1,5 @@
 """The Dockerfile steps that the exports share. Only ids and part names, which are plain words, enter them."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from ecg_edgebench import base
@@ -23,27 +22,23 @@ RUN pip install --no-cache-dir --require-hashes -r /usr/local/share/{base.BENCHM
 """
 
 
-def _add_data(home: str, blobs: Iterable[Blob], context: Path) -> str:
-    return "".join(f"ADD {blob.path.relative_to(context).as_posix()} {home}/data/\n" for blob in blobs)
+def _add_data(home: str, blobs: list[Blob], context: Path) -> str:
+    # One step for all: with some storage drivers, each layer costs a scan of the whole image.
+    return f"ADD {' '.join(blob.path.relative_to(context).as_posix() for blob in blobs)} {home}/data/\n"
 
 
 def work_steps(package: Package, context: Path, code: str, blobs: list[Blob], owner: str = "root") -> str:
     """`code` is the folder of the work bundle's files, relative to the build's context."""
     home = package.work.home
-    return (
-        f"RUN install -d -o {owner} -g {owner} {home}\n"
-        f"{_add_data(home, blobs, context)}"
-        f"COPY --chown={owner}:{owner} {code}/ {home}/\n"
-        f"WORKDIR {home}\n"
-    )
+    return f"COPY --chown={owner}:{owner} {code}/ {home}/\n{_add_data(home, blobs, context)}WORKDIR {home}\n"
 
 
-def judge_steps(package: Package, context: Path, code: str, blobs: list[Blob]) -> str:
+def judge_steps(package: Package, context: Path, code: str, blobs: list[Blob], *also_closed: str) -> str:
     home, cwd = package.judge.home, package.task.cwd
     return (
         f"{_add_data(home, blobs, context)}"
         f"COPY {code}/ {home}/\n"
         "# Submitted code runs as another user. solution/ is empty, as a submission is laid over it.\n"
-        f"RUN chmod 700 {home} && install -d -m 700 {cwd} {cwd}/solution\n"
+        f"RUN install -d -m 700 {' '.join([home, *also_closed, cwd])} {cwd}/solution\n"
         f"WORKDIR {cwd}\n"
     )

@@ -68,7 +68,8 @@ def _write_images(package: Package, agent: Path, verifier: Path) -> None:
     public = [blob.copied_to(agent / "blobs") for part in package.work.parts for blob in packed[part.name]]
     every = [blob for blobs in packed.values() for blob in blobs]
     steps = {
-        agent: f"RUN id {AGENT_USER} || useradd --create-home --shell /bin/bash {AGENT_USER}\n"
+        agent: f"RUN (id {AGENT_USER} || useradd --create-home --shell /bin/bash {AGENT_USER}) \\\n"
+        f" && install -d -o {AGENT_USER} -g {AGENT_USER} {package.work.home}\n"
         + dockerfiles.work_steps(package, agent, "workspace", public, AGENT_USER),
         verifier: dockerfiles.judge_steps(package, verifier, "grader", every) + "COPY test.sh /tests/\n",
     }

@@ -15,6 +15,7 @@ from ecg_edgebench.formats.folders import new_task_folder
 from ecg_edgebench.instructions import agent_prompt
 
 BASE_FOLDER = f"bases/{base.BASE_NAME}"
+HARNESS_FOLDER = "/opt/sforge"  # holds the result, and the submitted archive before its filter
 _FROM_BASE = "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\n"
 
 
@@ -109,9 +110,7 @@ def _write_task(package: Package, folder: Path) -> None:
         + "# The build's context holds the judge's files too: never copy more than environment/.\n"
         + dockerfiles.work_steps(package, folder, "environment/workspace", for_agent),
         "judge/Dockerfile": _FROM_BASE
-        + dockerfiles.judge_steps(package, folder, "judge/grader", for_judge)
-        + "# SForge puts the unfiltered archive here, and reads the result from here.\n"
-        + "RUN install -d -m 700 /opt/sforge\n",
+        + dockerfiles.judge_steps(package, folder, "judge/grader", for_judge, HARNESS_FOLDER),
     }
     write_tree(folder, files)
 

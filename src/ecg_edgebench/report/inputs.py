@@ -29,6 +29,10 @@ class Document:
     path: Path
     task: Task | None  # None when the task repo does not have it: the content is enough for a page
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(name, str) for name in (self.content["task"], self.content.get("cohort", ""))):
+            raise TypeError("the task and cohort must be names")
+
     @property
     def subject(self) -> tuple[str, str | None]:
         return self.content["task"], self.content.get("cohort")
@@ -103,8 +107,9 @@ def _ladder(results: list[Document]) -> list[Document]:
     for result in results:
         with blaming(result.path):
             found = result.content
-            shown = {"label": found["submission"], "cohort": found["cohort"], "columns": {}}
-            rows.append(found | shown | {"interval": found["metrics"].get("interval")})
+            label = found["submission"] + (" (baseline)" if "backend" in found else "")
+            shown = {"label": label, "columns": {}, "interval": found["metrics"].get("interval")}
+            rows.append(found | shown)
     published = published_figures(first.task, first.cohort) if first.task and first.cohort else []
     table: dict[str, Any] = dict(zip(("task", "cohort"), first.subject, strict=True))
     table |= {"seeds": 1, "columns": [], "rows": rows, "published": published}
