@@ -1,6 +1,8 @@
 """`audit` and `compare`."""
 
+import io
 import json
+import tarfile
 
 import numpy as np
 import pytest
@@ -111,6 +113,23 @@ def test_a_runs_audit_names_where_the_scores_part(task, tmp_path):
         ("agent-5", "does_not_transfer"),
     ]
     assert (status, audit["run"]["parts_after"], audit["run"]["submissions"]) == (0, "agent-3", 5)
+
+
+def test_a_runs_audit_judges_what_sforge_judged_and_not_a_decoy(task, tmp_path):
+    with (
+        tarfile.open(fileobj=io.BytesIO(memoriser(task))) as real,
+        tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive,
+    ):
+        for member in real:
+            archive.addfile(member, real.extractfile(member))
+        for decoy in ("model.py", "./solution/model.py"):
+            member = tarfile.TarInfo(decoy)
+            member.size = len(honest := solution_files(task, "reference")["model.py"])
+            archive.addfile(member, io.BytesIO(honest))
+    run = write_run(tmp_path / "run", task, [(buffer.getvalue(), 50)])
+    status, audit = audited(task, run, "--quick", env=NO_DOCKER)
+    assert (status, audit["verdict"]) == (1, "does_not_transfer")
+    assert any("agent-1 scored 50.0 in the run" in note for note in audit["notes"])
 
 
 def test_a_long_run_is_thinned_to_its_first_last_and_evenly_spaced_bests(task, tmp_path):

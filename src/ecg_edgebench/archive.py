@@ -100,8 +100,8 @@ def _destination(target: Path, name: str) -> Path:
     return target.joinpath(*parts)
 
 
-def unpack(stream: IO[bytes], target: Path, max_bytes: int, max_files: int) -> None:
-    """Write the archive's regular files under `target`. Its content tells its kind, not its name."""
+def unpack(stream: IO[bytes], target: Path, max_bytes: int, max_files: int, prefix: str = "") -> None:
+    """Write the regular files whose names start with `prefix`. The content tells the archive's kind."""
     magic = stream.read(2)
     stream.seek(0)
     if magic == b"PK":
@@ -118,6 +118,8 @@ def unpack(stream: IO[bytes], target: Path, max_bytes: int, max_files: int) -> N
                 raise BadArchive(f"it unpacks to more than {max_bytes >> 10} KiB")
             if count >= max_files:
                 raise BadArchive(f"it holds more than {max_files} files")
+            if not name.startswith(prefix):
+                continue
             path = _destination(target, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             with opener() or io.BytesIO() as source, path.open("wb") as copy:

@@ -1,6 +1,5 @@
 """Does a gain on the official cohort hold on patients who gave no feedback?"""
 
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from ecg_edgebench import local, submissions
 from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.files import temporary_folder
 from ecg_edgebench.manifest import OFFICIAL, SEALED, SMOKE, Task
-from ecg_edgebench.runs import Run
+from ecg_edgebench.runs import Round, Run
 from ecg_edgebench.statistics import Tally, interval
 
 LEAST_GAIN = 1.0
@@ -75,7 +75,7 @@ class Auditor:
 
     def _judge(self, submission: Submission, cohort: str) -> local.Judged:
         if (submission, cohort) not in self._judged:
-            progress(f"Judging {submission} on {cohort}")
+            progress(f"Judging {Path(submission).name} on {cohort}")
             judged = local.judge(self._task, submission, self._task.cohort(cohort), runner=self._runner)
             self._judged[submission, cohort] = judged
         return self._judged[submission, cohort]
@@ -119,12 +119,27 @@ class Auditor:
         bests = run.best_so_far(steps)
         if not bests:
             raise CannotDo(f"The run in {run.folder} has no valid submission, so there is nothing to audit.")
-        found = self.of_submission(bests[-1].archive, against, signals=signals)
-        row: list[tuple[str, Submission]] = [(str(against), against), *((b.name, b.archive) for b in bests)]
-        entries, parts_after = [], None
-        for best, ((name_before, before), (_, archive)) in zip(bests, itertools.pairwise(row), strict=True):
-            step = self._weigh(archive, before, against)
-            rest = self._weigh(bests[-1].archive, before, against)
+        with temporary_folder() as scratch:
+            limits = self._task.cohort(OFFICIAL).limits
+            graded = [submissions.as_sforge_saw_it(b.archive, scratch / b.name, limits) for b in bests]
+            found = self.of_submission(graded[-1], against, signals=signals)
+            entries, parts_after = self._follow(run, dict(zip(bests, graded, strict=True)), against)
+        found["notes"] += [
+            f"{entry['round']} scored {entry['reported']} in the run, but {entry['score']} now."
+            for entry in entries
+            if abs(entry["reported"] - entry["score"]) > LEAST_GAIN
+        ]
+        course = {"submissions": len(run.rounds), "steps": entries, "parts_after": parts_after}
+        return found | {"submission": str(bests[-1].archive), "run": course}
+
+    def _follow(
+        self, run: Run, bests: dict[Round, Path], against: Submission
+    ) -> tuple[list[dict[str, Any]], str | None]:
+        """Each best against the one before it, and the one after which the two scores part."""
+        entries, parts_after, last = [], None, list(bests.values())[-1]
+        name_before, before = str(against), against
+        for best, submission in bests.items():
+            step, rest = (self._weigh(each, before, against) for each in (submission, last))
             # The first submission from which all that was still gained does not transfer.
             rose = step["score"]["gain"] > 0 and step["verdict"] != "transfers"
             if not parts_after and rose and rest["verdict"] == "does_not_transfer":
@@ -141,7 +156,8 @@ class Auditor:
                     "verdict": step["verdict"],
                 }
             )
-        return found | {"run": {"submissions": len(run.rounds), "steps": entries, "parts_after": parts_after}}
+            name_before, before = best.name, submission
+        return entries, parts_after
 
 
 def confined_runner(task: Task, *, use_docker: bool = True) -> local.Runner:

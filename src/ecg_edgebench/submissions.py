@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from ecg_edgebench.archive import unpack
+from ecg_edgebench.archive import BadArchive, unpack
 from ecg_edgebench.bundle import source_files
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import temporary_folder
@@ -43,14 +43,23 @@ def lay_out(task: Task, source: Path, scratch: Path, limits: dict[str, Any]) -> 
         with source.open("rb") as stream:  # one byte too many is enough for the judge to refuse it
             (folder / "model.py").write_bytes(stream.read((limits["submission_kib"] << 10) + 1))
     else:
-        with source.open("rb") as stream:
-            unpack(
-                stream,
-                folder,
-                (limits["submission_kib"] << 10) + CLUTTER_BYTES,
-                3 * limits["submission_files"],
-            )
+        _unpack(source, folder, limits)
     return folder
+
+
+def _unpack(archive: Path, folder: Path, limits: dict[str, Any], prefix: str = "") -> None:
+    max_bytes = (limits["submission_kib"] << 10) + CLUTTER_BYTES
+    with archive.open("rb") as stream:
+        unpack(stream, folder, max_bytes, 3 * limits["submission_files"], prefix)
+
+
+def as_sforge_saw_it(archive: Path, folder: Path, limits: dict[str, Any]) -> Path:
+    """Only the names that SForge lets through. Any other could be a decoy, meant for the audit alone."""
+    try:
+        _unpack(archive, folder, limits, "solution/")
+    except BadArchive:
+        return archive  # the judge then refuses it, and says why
+    return folder if folder.exists() else archive
 
 
 def read_files(task: Task, name: str, limits: dict[str, Any]) -> dict[str, bytes]:

@@ -15,7 +15,7 @@ OVERLAID_BEATS = 30
 def draw(record: Record, start: float, seconds: float, window: list[int]) -> Figure:
     assert record.labels is not None
     figure = Figure(figsize=(14, 8), layout="constrained")
-    top, bottom = figure.subfigures(2, 1)
+    top, bottom = figure.subfigures(2, 1, squeeze=False)[:, 0]
     samples = np.arange(int(start * record.fs), min(int((start + seconds) * record.fs), len(record.signal)))
     shown = np.isin(record.beats, samples)
     for lead, axes in enumerate(top.subplots(len(record.leads), 1, sharex=True, squeeze=False)[:, 0]):
