@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -78,11 +79,11 @@ def flower_seconds() -> float:
             model = models[HOSPITALS - 1]
             ends.append(time.monotonic())
 
-    quiet = {"log_to_driver": False, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    resources = {"num_cpus": 1, "num_gpus": 0}
-    run_simulation(
-        server, client, HOSPITALS, backend_config={"init_args": quiet, "client_resources": resources}
-    )
+    backend: dict[str, Any] = {
+        "init_args": {"log_to_driver": False, "include_dashboard": False},
+        "client_resources": {"num_cpus": 1, "num_gpus": 0},
+    }
+    run_simulation(server, client, HOSPITALS, backend_config=backend)
     return (ends[-1] - ends[WARM_UP]) / TIMED
 
 
