@@ -23,7 +23,8 @@ def layer_files(client, image):
                 stream = outer.extractfile(blob) if blob.isreg() else io.BytesIO()
                 if tarfile.is_tarfile(stream):
                     with tarfile.open(fileobj=stream) as layer:
-                        yield from ((m.name, layer.extractfile(m).read()) for m in layer if m.isreg())
+                        for member in filter(tarfile.TarInfo.isreg, layer):
+                            yield member.name.removeprefix("./"), layer.extractfile(member).read()
 
 
 def _snippets(folder):
