@@ -28,6 +28,7 @@ def loaded(task):
         ("limits:", "limit:", "limit: unknown key. Did you mean 'limits'"),
         ("seconds: 600", "seconds: ten", "limits.seconds: 'ten' is not of type 'integer'. Wall-clock"),
         ("seconds: 600", "seconds: 600\n  seconds: 60", "line 12: the key 'seconds' stands twice"),
+        ("seconds: 600", "seconds: '600'", "limits.seconds: .* without quotes"),
         ("version: 0.1.0\n", "", "version: missing. Add it. Three numbers"),
         ("format: 1", "format: 2", "format: .* needs a newer"),
         ('id: "mine"', "id: yours", "id: 'yours' is not the folder's name"),
@@ -41,12 +42,18 @@ def loaded(task):
         ("fs: 360", "fs: &a [*a]", "expands past the limit"),
         ("fs: 360", "fs: " + "[" * 5000, "nested deeper"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_mistakes_get_the_file_key_and_fix(task, old, new, message):
     replace_in(task / "task.yaml", old, new)
     with pytest.raises(CannotDo, match=rf"task\.yaml\b.*{message}"):
         loaded(task)
+
+
+def test_text_that_looks_the_same_means_the_same(task):
+    replace_in(task / "task.yaml", "name: Beat classification", "name:\xa0Cafe\u0301\xa0beats")
+    replace_in(task / "task.yaml", '"mine"', "MINE")
+    assert (loaded(task).id, loaded(task).name) == ("mine", "Caf\xe9 beats")
 
 
 def test_record_names_are_never_read_as_other_numbers(task):

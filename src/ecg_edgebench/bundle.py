@@ -10,7 +10,7 @@ from typing import Any
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text, sha256
 from ecg_edgebench.manifest import OFFICIAL, SEALED, Cohort, Part, Task
-from ecg_edgebench.paths import JUDGE_HOME, child
+from ecg_edgebench.paths import JUDGE_HOME, child, mirror
 
 TEXT_SUFFIXES = (".py", ".md", ".txt", ".csv", ".json", ".yaml", ".toml")
 SETTINGS_FILE = "task.json"
@@ -191,11 +191,12 @@ def package(task: Task, cohort_name: str = OFFICIAL) -> Package:
 def local_bundle(task: Task, cohort: Cohort) -> tuple[Bundle, dict[str, str]]:
     """The judge's bundle with the audit's code added, and the cache folder of each part.
 
-    A folder's name changes with whatever defines the part: its pin, or else the code that builds it.
+    A folder's name changes with whatever defines the part: its pin, or else its code and its mirror.
     """
     files = _read(_code(task, "judge", "audit"))
     folders = {}
     for part in cohort.parts.values():
-        recipe = [_part_settings(part), task.protocol, None if part.pin else files]
+        origin = mirror() if part.unpinned else None
+        recipe = [_part_settings(part), task.protocol, None if part.pin else files, origin]
         folders[part.name] = f"{part.name}-{sha256(json.dumps(recipe, sort_keys=True))[:16]}"
     return _bundle(task, JUDGE_HOME, files, cohort, cohort.parts, folders), folders

@@ -17,7 +17,7 @@ from ecg_edgebench.bundle import PREPARE, local_bundle, require_pins
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, temporary_folder, to_json, write_atomically, write_tree
 from ecg_edgebench.manifest import Cohort, Task
-from ecg_edgebench.paths import MIRROR_VARIABLE, data_folder
+from ecg_edgebench.paths import MIRROR_VARIABLE, data_folder, mirror
 from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.statistics import Tally
 
@@ -49,7 +49,8 @@ Runner = Callable[[Stage, Path, list[str]], str]
 def _run(arguments: list[str], cwd: Path, *, capture: bool) -> tuple[int, str]:
     # Not -I, which would hide libraries from `pip install --user`. No submission lies in `cwd`.
     command = [sys.executable, "-E", *arguments]
-    return run_with_heartbeat(command, cwd=cwd, stdout=subprocess.PIPE if capture else sys.__stderr__)
+    output = subprocess.PIPE if capture else sys.__stderr__
+    return run_with_heartbeat(command, cwd=cwd, env=os.environ | {MIRROR_VARIABLE: mirror()}, stdout=output)
 
 
 @contextlib.contextmanager
@@ -62,9 +63,6 @@ def staged(task: Task, cohort: Cohort, data: Path | None = None) -> Iterator[Sta
 
 
 def _prepare(stage: Stage, parts: list[str]) -> None:
-    mirror = os.environ.get(MIRROR_VARIABLE, "").strip()
-    if mirror and "://" not in mirror:  # the builder runs in another folder
-        os.environ[MIRROR_VARIABLE] = str(Path(mirror).expanduser().resolve())
     if parts and _run([*PREPARE, str(stage.data), *parts], stage.code, capture=False)[0] != 0:
         raise CannotDo(f"Could not prepare the cohort {stage.cohort.name} of {stage.task.id}; see above.")
 
@@ -143,6 +141,6 @@ def judge(
         cohort = dataclasses.replace(cohort, limits=cohort.limits | {"seconds": time_limit})
     judged = read_full_result(judge_output(task, submission, cohort, "full", None, runner))
     judged.result["submission"] = str(submission)
-    if cohort.caveat:
-        judged.result["summary"] += f" {cohort.caveat}"
+    for caveat in filter(None, (cohort.caveat, judged.result["metrics"].get("caveat"))):
+        judged.result["summary"] += ("\n" if "\n" in judged.result["summary"] else " ") + caveat
     return judged

@@ -142,6 +142,8 @@ def _read_records(folder: Path, listed: str | list[str | int]) -> list[dict[str,
 def load_task(repo: Repo, folder: Path) -> Task:
     file = child(folder, "task.yaml", "task.yml")
     spec = read_yaml(file)
+    if isinstance(spec, dict) and isinstance(spec.get("id"), str):
+        spec["id"] = spec["id"].lower()
     schema.require("task", spec, file)
     try:
         json.dumps(spec, allow_nan=False)

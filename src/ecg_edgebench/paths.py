@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,14 @@ def child(folder: Path, *names: str) -> Path:
     if len(found) > 1:
         raise CannotDo(f"{found[0]} and {found[1].name} could both be meant. Keep one of them.")
     return found[0] if found else folder / names[0]
+
+
+def mirror() -> str:
+    """A URL, an absolute folder (builders run in another one), or "" for the publishers."""
+    chosen = os.environ.get(MIRROR_VARIABLE, "").strip()
+    if chosen.startswith("file://"):
+        chosen = urllib.parse.unquote(urllib.parse.urlparse(chosen).path)
+    return chosen if not chosen or "://" in chosen else str(Path(chosen).expanduser().resolve())
 
 
 def cache_folder() -> Path:

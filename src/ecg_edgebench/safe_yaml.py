@@ -1,6 +1,7 @@
 """YAML with its surprises taken out: no duplicate keys, no octal record names, no alias bombs."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ def _refuse_duplicates(keys: list[yaml.Node], path: Path) -> None:
 
 def read_yaml(path: Path) -> Any:
     try:
-        loader = _Loader(read_text(path, MAX_BYTES))
+        # Text pasted from a page or typed on a Mac looks the same, so it must mean the same.
+        loader = _Loader(unicodedata.normalize("NFC", read_text(path, MAX_BYTES)).replace("\xa0", " "))
         root = loader.get_single_node()
         if root is None:
             return None

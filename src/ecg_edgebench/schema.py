@@ -27,6 +27,10 @@ def _explain(error: jsonschema.ValidationError) -> str:
         missing = next(name for name in rule["required"] if name not in value)
         advice = rule["properties"][missing].get("description", "")
         return f"{inside}{missing}: missing. Add it. {advice}".strip()
+    if error.validator == "type" and isinstance(value, str) and value.replace(".", "", 1).isdigit():
+        return f"{key}: {value!r} is text here. Write the number without quotes or leading zeros."
+    if error.validator == "pattern" and "description" in rule:
+        return f"{key}: {value[:80]!r} is not allowed. {rule['description']}"
     message = error.message if len(error.message) < 160 else f"{error.message[:60]} ... {error.message[-80:]}"
     return f"{key or 'the whole file'}: {message}. {rule.get('description', 'Correct the value.')}"
 

@@ -83,9 +83,7 @@ class Fetcher:
 
     def _folder(self, mirror: str, dataset: str) -> Path:
         if dataset not in self._folders:
-            if mirror.startswith("file://"):
-                mirror = urllib.request.url2pathname(urllib.parse.urlparse(mirror).path)
-            root = Path(mirror).expanduser()
+            root = Path(mirror)
             # `wget -r` and unpacked archives put a folder or two above the datasets.
             found = next(filter(None, (sorted(root.glob("*/" * up + dataset)) for up in range(3))), [])
             if len(found) != 1:

@@ -1,18 +1,15 @@
 """Serve ECG_EDGEBENCH_MIRROR to image builds, which get neither our variables nor our files."""
 
 import contextlib
-import os
 import time
-import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import docker
 
+from ecg_edgebench import paths
 from ecg_edgebench.containers import engine
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.paths import MIRROR_VARIABLE
 
 HOST = "ecg-edgebench-mirror.test"  # runtime/fetch.py uses it when /etc/hosts has it
 _REDIRECT = """
@@ -26,20 +23,17 @@ http.server.ThreadingHTTPServer(("", 80), Redirect).serve_forever()
 """
 
 
-def _folder(mirror: str, dataset: str) -> Path:
-    if mirror.startswith("file://"):
-        mirror = urllib.request.url2pathname(urllib.parse.urlparse(mirror).path)
-    root = Path(mirror).expanduser().resolve()
+def _folder(root: Path, dataset: str) -> Path:
     for up in range(3):
         if len(found := list(root.glob("*/" * up + dataset))) == 1:
             return found[0].resolve()
-    raise CannotDo(f"The mirror {root} must hold {dataset} once. Add it, or unset {MIRROR_VARIABLE}.")
+    raise CannotDo(f"The mirror {root} must hold {dataset} once. Add it, or unset {paths.MIRROR_VARIABLE}.")
 
 
 @contextlib.contextmanager
 def serving(client: docker.DockerClient, image: str, datasets: list[str]) -> Iterator[dict[str, str]]:
     """The extra hosts for a build: none, when the data is to come from its publishers."""
-    mirror = os.environ.get(MIRROR_VARIABLE, "").strip()
+    mirror = paths.mirror()
     if not mirror or not datasets:
         yield {}
         return
@@ -49,7 +43,7 @@ def serving(client: docker.DockerClient, image: str, datasets: list[str]) -> Ite
     else:
         command = ["python", "-m", "http.server", "--directory", "/mirror", "80"]
         for dataset in datasets:
-            volumes |= engine.mount(_folder(mirror, dataset), f"/mirror/{dataset}")
+            volumes |= engine.mount(_folder(Path(mirror), dataset), f"/mirror/{dataset}")
     with engine.running(client, image, command, volumes=volumes, log_config={"type": "none"}) as server:
         listening = ["bash", "-c", ": </dev/tcp/127.0.0.1/80"]
         for _ in range(100):

@@ -48,6 +48,7 @@ def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
     }
     if differences := hidden.info.get("differs_from_paper"):
         report["differs_from_paper"] = differences
+        report["caveat"] = f"The split is not the paper's, as the counts differ at {', '.join(differences)}."
     return Outcome(
         score=report["global"]["mi_f1"],
         feedback={f"f1_{label['name']}": round(label["f1"]) for label in report["per_label"]},
