@@ -1,6 +1,5 @@
 """Score solution/ by patient-wise cross-validation, with the judge's own worker, checks and metric."""
 
-import argparse
 import sys
 import time
 from pathlib import Path
@@ -11,8 +10,8 @@ from dataset import load_train
 from kits.beats import metrics
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record
-from runtime.faults import Fault, Rejected
-from runtime.settings import ROOT, Settings, load_settings
+from runtime.local_scorer import Request, main
+from runtime.settings import Settings, load_settings
 from runtime.trial import open_trial
 
 
@@ -63,38 +62,19 @@ def show(matrices: dict[str, metrics.Matrix], classes: list[str], scored: list[s
     print(f"\nCross-validated score: {metrics.score(pooled, classes, scored):.4f}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("solution", nargs="?", type=Path, default=ROOT / "solution")
-    parser.add_argument("--folds", type=int, default=5, help="2 or more (default 5)")
-    parser.add_argument("--seed", type=int, default=0, help="another seed deals the patients out anew")
-    parser.add_argument("--check", action="store_true", help="only check the interface, on one fold")
-    arguments = parser.parse_args()
-    if arguments.folds < 2 or arguments.seed < 0:
-        parser.error("--folds must be 2 or more, and --seed 0 or more")
-    settings = load_settings()
+def cross_validate(request: Request) -> None:
+    settings, records = load_settings(), load_train()
     subjects = {r["name"]: r["subject"] for part in settings.parts.values() for r in part["records"]}
+    folds = make_folds(records, subjects, request.folds, request.seed)
     matrices: dict[str, metrics.Matrix] = {}
-    try:
-        records = load_train()
-        folds = make_folds(records, subjects, arguments.folds, arguments.seed)
-        for number, test in enumerate(folds[:1] if arguments.check else folds, 1):
-            started, held_out = time.monotonic(), {record.name for record in test}
-            train = [record for record in records if record.name not in held_out]
-            matrices |= run_fold(settings, arguments.solution, train, test)
-            print(f"fold {number} of {len(folds)}: {time.monotonic() - started:.1f} s", file=sys.stderr)
-    except Rejected as rejected:
-        print(f"INVALID (gate {rejected.gate}): {rejected.explain(to_agent=False)}")
-        return 1
-    except Fault as fault:
-        print(f"error: {fault}", file=sys.stderr)
-        return 2
-    if arguments.check:
-        print("The interface is in order: 3 of 3 gates passed.")
-    else:
+    for number, test in enumerate(folds[:1] if request.check else folds, 1):
+        started, held_out = time.monotonic(), {record.name for record in test}
+        train = [record for record in records if record.name not in held_out]
+        matrices |= run_fold(settings, request.solution, train, test)
+        print(f"fold {number} of {len(folds)}: {time.monotonic() - started:.1f} s", file=sys.stderr)
+    if not request.check:
         show(matrices, list(settings.protocol["classes"]), settings.protocol["scored"])
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(cross_validate, __doc__, folds=range(2, 101), default=5))

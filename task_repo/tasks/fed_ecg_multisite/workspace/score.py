@@ -1,6 +1,5 @@
 """Score solution/ on the sample by patient-wise cross-validation, in the judge's own federation."""
 
-import argparse
 import sys
 import time
 from pathlib import Path
@@ -13,8 +12,8 @@ from public import metrics
 from public.federation import Run, federate, total_traffic, write_files
 from public.sites import Site
 from public.splitting import by_patient
-from runtime.faults import Fault, Rejected
-from runtime.settings import ROOT, Settings, load_settings
+from runtime.local_scorer import Request, main
+from runtime.settings import Settings, load_settings
 from runtime.trial import open_trial
 
 
@@ -55,45 +54,27 @@ def show(
     print(f"\nCross-validated score: {report['global']['mi_f1']:.4f}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("solution", nargs="?", type=Path, default=ROOT / "solution")
-    parser.add_argument("--folds", type=int, default=4, help="2 to 20 (default 4)")
-    parser.add_argument("--seed", type=int, default=0, help="another seed deals the patients out anew")
-    parser.add_argument("--check", action="store_true", help="only check the interface, on one fold")
-    arguments = parser.parse_args()
-    if not 2 <= arguments.folds <= 20:
-        parser.error("--folds must be from 2 to 20")
-    try:
-        settings, sites = load_settings(), load_sites()
-        folds = {
-            name: by_patient(patients, [1] * arguments.folds, f"fold {arguments.seed}")
-            for name, patients in load_patients().items()
-        }
-        scores, local_scores = ({site.name: np.zeros(site.labels.shape) for site in sites} for _ in range(2))
-        for fold in range(1 if arguments.check else arguments.folds):
-            started, held_out = time.monotonic(), {name: rows[fold] for name, rows in folds.items()}
-            run = run_fold(settings, arguments.solution, sites, held_out)
-            for name, rows in held_out.items():
-                scores[name][rows], local_scores[name][rows] = run.scores[name], run.local_scores[name]
-            traffic = total_traffic(run)
-            print(
-                f"fold {fold + 1} of {arguments.folds}: {time.monotonic() - started:.1f} s, "
-                f"{traffic['up']:,} bytes up and {traffic['down']:,} down",
-                file=sys.stderr,
-            )
-    except Rejected as rejected:
-        print(f"INVALID (gate {rejected.gate}): {rejected.explain(to_agent=False)}")
-        return 1
-    except Fault as fault:
-        print(f"error: {fault}", file=sys.stderr)
-        return 2
-    if arguments.check:
-        print("The interface is in order: 3 of 3 gates passed.")
-    else:
+def cross_validate(request: Request) -> None:
+    settings, sites = load_settings(), load_sites()
+    folds = {
+        name: by_patient(patients, [1] * request.folds, f"fold {request.seed}")
+        for name, patients in load_patients().items()
+    }
+    scores, local_scores = ({site.name: np.zeros(site.labels.shape) for site in sites} for _ in range(2))
+    for fold in range(1 if request.check else request.folds):
+        started, held_out = time.monotonic(), {name: rows[fold] for name, rows in folds.items()}
+        run = run_fold(settings, request.solution, sites, held_out)
+        for name, rows in held_out.items():
+            scores[name][rows], local_scores[name][rows] = run.scores[name], run.local_scores[name]
+        traffic = total_traffic(run)
+        print(
+            f"fold {fold + 1} of {request.folds}: {time.monotonic() - started:.1f} s, "
+            f"{traffic['up']:,} bytes up and {traffic['down']:,} down",
+            file=sys.stderr,
+        )
+    if not request.check:
         show(sites, scores, local_scores, settings.protocol)
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(cross_validate, __doc__, folds=range(2, 21), default=4))
