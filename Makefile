@@ -14,7 +14,7 @@ all: $(READY)
 	$(BIN)/ecg-edgebench judge mitbih starter --cohort smoke
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10 $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -31,6 +31,12 @@ def mirror():
     return Path(folder).resolve()
 
 
+def pytest_collection_modifyitems(items):
+    """Files that use Docker take longest, so parallel runs start with them."""
+    slow = {item.path for item in items if item.get_closest_marker("docker")}
+    items.sort(key=lambda item: (item.path not in slow, "sforge_docker" not in item.path.name))
+
+
 def pytest_sessionfinish(session):
     """With ECG_EDGEBENCH_NO_SKIPS set, as in CI, a skipped test fails the run."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

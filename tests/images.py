@@ -1,7 +1,9 @@
 """Search every layer of an image for what the agent must not get."""
 
+import functools
 import hashlib
-import io
+import json
+import subprocess
 import tarfile
 import tempfile
 
@@ -12,19 +14,30 @@ from ecg_edgebench import bundle, local
 SNIPPET_BYTES = 256
 
 
-def layer_files(client, image):
-    """Each file of each layer, also one that a later layer deletes."""
+def _layer_files(stream):
+    """Name, SHA-256 and content. The system's own files are hashed, but not kept to be searched."""
+    with tarfile.open(fileobj=stream) as layer:
+        for member in filter(tarfile.TarInfo.isreg, layer):
+            name, content = member.name.removeprefix("./"), layer.extractfile(member).read()
+            system = name.startswith(("usr/", "var/lib/", "var/cache/"))
+            yield name, hashlib.sha256(content).hexdigest(), None if system else content
+
+
+def image_files(tags):
+    """For each image, every file of every layer, also one that a later layer deletes.
+
+    They are saved together, so that the base, which takes most of the time, is read once.
+    """
     with tempfile.TemporaryFile() as saved:
-        for chunk in client.api.get_image(image):
-            saved.write(chunk)
+        subprocess.run(["docker", "save", *tags], stdout=saved, check=True)
         saved.seek(0)
         with tarfile.open(fileobj=saved) as outer:
-            for blob in outer:
-                stream = outer.extractfile(blob) if blob.isreg() else io.BytesIO()
-                if tarfile.is_tarfile(stream):
-                    with tarfile.open(fileobj=stream) as layer:
-                        for member in filter(tarfile.TarInfo.isreg, layer):
-                            yield member.name.removeprefix("./"), layer.extractfile(member).read()
+            read = functools.cache(lambda layer: list(_layer_files(outer.extractfile(layer))))
+            return {
+                tag: [file for layer in image["Layers"] for file in read(layer)]
+                for image in json.load(outer.extractfile("manifest.json"))
+                for tag in image["RepoTags"]
+            }
 
 
 def _snippets(folder):
@@ -37,7 +50,7 @@ def _snippets(folder):
             yield f"array {file.stem}", best
 
 
-def hidden_material(client, image, task, cohort_name):
+def hidden_material(files, task, cohort_name="official"):
     cohort = task.cohort(cohort_name)
     hidden, folders = cohort.parts["hidden"], local.prepare(task, cohort)
     digests = {file["sha256"]: name for name, file in (hidden.pin or {"files": {}})["files"].items()}
@@ -49,17 +62,10 @@ def hidden_material(client, image, task, cohort_name):
     for name, path in bundle.private_sources(task).items():
         if name.endswith(".py") and path.stat().st_size > 200:
             needles[f"source of {name}"] = path.read_bytes().strip()
-    found, names = [], []
-    for name, content in layer_files(client, image):
-        names.append(name)
-        if what := digests.get(hashlib.sha256(content).hexdigest()):
-            found.append(f"{name} is {what}")
-        if not name.startswith(("usr/", "var/lib/", "var/cache/")):  # the system: hashed, but not searched
+    assert any(name.endswith("task.json") for name, _, _ in files), "the task's own layer was not read"
+    found = [f"{name} is {digests[digest]}" for name, digest, _ in files if digest in digests]
+    for name, _, content in files:
+        if content is not None:
             found += [f"{name} holds {what}" for what, needle in needles.items() if needle in content]
             found += [f"{name} is raw data"] * name.endswith((".atr", ".dat", ".hea", ".mat", ".csv"))
-    assert any(name.endswith("task.json") for name in names), "the task's own layer was not read"
     return found
-
-
-def assert_nothing_hidden(client, image, task, cohort_name):
-    assert hidden_material(client, image, task, cohort_name) == []

@@ -18,7 +18,7 @@ from ecg_edgebench.baseline import TOLERANCE
 from ecg_edgebench.containers import engine
 from ecg_edgebench.formats.dockerfiles import PARENT_ARGUMENT
 from ecg_edgebench.submissions import solution_files
-from images import assert_nothing_hidden
+from images import hidden_material, image_files
 from support import FED, MITBIH, cli, judged, load
 
 HARBOR_VARIABLE = "ECG_EDGEBENCH_HARBOR"
@@ -107,11 +107,18 @@ def test_the_starter_scores_as_it_does_in_judge(docker_client, build, target, ta
     assert valid and score > 0 and abs(score - expected) <= TOLERANCE
 
 
+@pytest.fixture(scope="module")
+def agent_files(build):
+    return image_files(
+        [build(target, task).agent for target in ("sforge2", "harbor") for task in (MITBIH, FED)]
+    )
+
+
 @pytest.mark.docker
 @each_target
 @each_task
-def test_the_agents_image_holds_nothing_hidden(docker_client, build, target, task):
-    assert_nothing_hidden(docker_client, build(target, task).agent, load(task), "official")
+def test_the_agents_image_holds_nothing_hidden(agent_files, build, target, task):
+    assert hidden_material(agent_files[build(target, task).agent], load(task)) == []
 
 
 @pytest.mark.docker
@@ -198,11 +205,9 @@ def _for_local_images(folder, parent):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize(
-    ("task", "cohort", "agent"),
-    [(MITBIH, "smoke", "oracle"), (MITBIH, "official", "nop"), (FED, "official", "nop")],
-)
-def test_harbors_agents_get_the_scores_of_judge(harbor, build, base_image, tmp_path, task, cohort, agent):
+@pytest.mark.parametrize(("task", "agent"), [(FED, "oracle"), (MITBIH, "nop")])
+def test_harbors_agents_get_the_scores_of_judge(harbor, build, base_image, tmp_path, task, agent):
+    cohort = "official"
     build("harbor", task)  # keeps the cached layers, which Harbor would remove after each run
     solution = "reference" if agent == "oracle" else "starter"
     folder = export("harbor", task, cohort, tmp_path / "dataset")

@@ -15,7 +15,7 @@ from ecg_edgebench import baseline
 from ecg_edgebench.containers import engine
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.submissions import pack, solution_files
-from images import assert_nothing_hidden, hidden_material
+from images import hidden_material, image_files
 from support import FED, MITBIH, ROOT, cli, documented_commands, load, run_block
 
 pytestmark = pytest.mark.docker
@@ -130,15 +130,21 @@ def test_honest_submissions_run_confined(session, name):
     assert (graded.report["score"], graded.survivors) == (23.5507, []), graded.report["summary"]
 
 
+@pytest.fixture(scope="module")
+def layers(readme):
+    wanted = [(MITBIH, "work"), (FED, "work"), (MITBIH, "judge")]
+    tags = {(task_id, role): recorded(readme[0], task_id)["images"][role]["tag"] for task_id, role in wanted}
+    files = image_files(tags.values())
+    return {key: files[tag] for key, tag in tags.items()}
+
+
 @pytest.mark.parametrize("task_id", [MITBIH, FED])
-def test_no_layer_of_the_work_image_holds_anything_hidden(docker_client, readme, task_id):
-    assert_nothing_hidden(
-        docker_client, recorded(readme[0], task_id)["images"]["work"]["tag"], load(task_id), "official"
-    )
+def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
+    assert hidden_material(layers[task_id, "work"], load(task_id)) == []
 
 
-def test_that_search_finds_what_the_judges_image_holds(docker_client, session):
-    found = " ".join(hidden_material(docker_client, session.spec.judge_image_key, session.task, "official"))
+def test_that_search_finds_what_the_judges_image_holds(layers):
+    found = " ".join(hidden_material(layers[MITBIH, "judge"], load(MITBIH)))
     assert all(
         what in found for what in ("array 232.signal", "array 232.labels", "source of judge/evaluator.py")
     )

@@ -22,6 +22,7 @@ from ecg_edgebench.files import temporary_folder
 from ecg_edgebench.harness import releases
 from ecg_edgebench.manifest import OFFICIAL, load_task
 from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, Repo, cache_folder
+from ecg_edgebench.paths import mirror as configured_mirror
 
 OK, WARNING, MISSING = "ok", "warning", "missing"
 IMAGE_PYTHON = (3, 11)
@@ -116,12 +117,12 @@ def _disk() -> Finding:
 
 
 def _mirror() -> Finding:
-    mirror = os.environ.get(MIRROR_VARIABLE, "").strip()
+    mirror = configured_mirror()
     if not mirror:
         return Finding(OK, "None is set, so data comes from its publishers (not contacted).")
     if "://" in mirror:  # not shown, as a URL may hold a password
         return Finding(OK, f"{MIRROR_VARIABLE} is a URL (not contacted).")
-    if os.path.isdir(os.path.expanduser(mirror)):
+    if os.path.isdir(mirror):
         return Finding(OK, mirror)
     fix = f"Set {MIRROR_VARIABLE} to a folder that holds <dataset>/<version>/, or unset it."
     return Finding(MISSING, f"{mirror} is no folder, and no other source is tried.", fix)
