@@ -1,0 +1,62 @@
+# Written by `ecg-edgebench generate`.
+name: ecg-edgebench
+base_images:
+  ecg:
+    official_image: python:3.11-slim-bookworm
+    extra_packages:
+    - git
+    - curl
+    - jq
+    - procps
+    - libgomp1
+    - libseccomp2
+    pip_packages:
+    - absl-py==2.5.1
+    - aiohappyeyeballs==2.7.1
+    - aiohttp==3.14.5
+    - aiosignal==1.4.0
+    - attrs==26.1.0
+    - certifi==2026.10.19.post1
+    - cffi==2.1.1
+    - charset-normalizer==3.5.3
+    - cloudpickle==3.1.3
+    - contourpy==1.3.3
+    - cycler==0.12.1
+    - fonttools==4.69.1
+    - frozenlist==1.8.0
+    - fsspec==2026.9.0
+    - h5py==3.16.0
+    - idna==3.22
+    - jax==0.10.2
+    - jaxlib==0.10.2
+    - joblib==1.6.0
+    - kiwisolver==1.5.1
+    - lightgbm==4.7.0
+    - llvmlite==0.50.0
+    - matplotlib==3.11.2
+    - ml-dtypes==0.7.0
+    - multidict==7.3.0
+    - narwhals==2.31.0
+    - numba==0.68.1
+    - numpy==2.4.6
+    - opt-einsum==3.4.0
+    - optax==0.2.9
+    - packaging==26.4
+    - pandas==3.1.2
+    - pillow==13.0.0
+    - propcache==0.5.4
+    - pycparser==3.12
+    - pyparsing==3.3.4
+    - pyseccomp==0.1.2
+    - python-dateutil==4.0.0
+    - pywavelets==1.9.0
+    - requests==2.34.2
+    - scikit-learn==1.9.1
+    - scipy==1.17.1
+    - soundfile==0.14.0
+    - threadpoolctl==3.8.0
+    - typing-extensions==4.16.0
+    - tzdata==2026.6
+    - urllib3==2.8.1
+    - wfdb==4.3.1
+    - yarl==1.25.1
