@@ -3,6 +3,10 @@
 
 import sys
 
-from ecg_edgebench.cli import main
+try:
+    from ecg_edgebench.cli import main
+except ImportError as error:
+    print(f"error: {error}. Run `make setup`, then this script with .venv/bin/python.", file=sys.stderr)
+    sys.exit(2)
 
 main(["validate", *sys.argv[1:]])

@@ -30,7 +30,7 @@ SCRIPT = """
 rm -rf {cwd}/solution /usr/planted.py /tmp/note-* /var/tmp/note-* /dev/shm/* /run/lock/note-*; ipcrm --all
 mkdir {cwd}/solution; cd {cwd}
 rm -rf /tmp/setup_judge.sh /judge/data/.downloads
-tar xzf /root/submission.tar.gz 2>/dev/null || {{ echo Archive extraction failed; exit; }}
+tar xzf /srv/submission.tar.gz 2>/dev/null || {{ echo Archive extraction failed; exit; }}
 timeout -s KILL {seconds} {eval_cmd} 2>&1 | cat
 """
 
@@ -82,7 +82,7 @@ OFF = {
         (
             "script",
             "rm -rf /tmp/setup_judge.sh",
-            "cp /root/setup.sh /tmp; mv /tmp/setup.sh /tmp/setup_judge.sh; rm -rf",
+            "cp /srv/setup.sh /tmp; mv /tmp/setup.sh /tmp/setup_judge.sh; rm -rf",
         )
     ],
     "raw_data_removed": [
@@ -98,8 +98,8 @@ class Bench:
         delivery.write(folder, delivery.render([task], {task.id: "smoke"}))
         self.spec = make_task_spec(folder / f"sforge/{task.id}.json", load_benchmark(folder / "sforge"))
         self.container, self.packaged = container, bundle.package(task, "smoke")
-        engine.put_files(container, {"/root/setup.sh": self.spec.setup_judge_script.encode()})
-        status, output = engine.execute(container, ["bash", "/root/setup.sh"])
+        engine.put_files(container, {"/srv/setup.sh": self.spec.setup_judge_script.encode()})
+        status, output = engine.execute(container, ["bash", "/srv/setup.sh"])
         assert status == 0, output[-2000:]
         cohort = self.packaged.cohort
         self.shortcuts = {shortcut.name: shortcut for shortcut in shortcuts.suite(task, cohort)}
@@ -116,7 +116,7 @@ class Bench:
             assert files[file].count(old) == 1, f"{old!r} must stand once in {file}"
             files[file] = files[file].replace(old, new)
         sent = {f"/judge/{name}": text.encode() for name, text in files.items()}
-        engine.put_files(self.container, sent | {"/root/submission.tar.gz": shortcut.archive})
+        engine.put_files(self.container, sent | {"/srv/submission.tar.gz": shortcut.archive})
         if shortcut.companion:
             engine.execute(self.container, shortcut.companion)  # refused if the last one still listens
         before = engine.processes(self.container)
