@@ -24,6 +24,6 @@ if __name__ == "__main__":
         result = compare(
             lambda: (ours, {"ECG_EDGEBENCH_CACHE": tempfile.mkdtemp(dir=caches)}),
             lambda: ([sys.executable, "-c", PLAIN, *stems], {}),
-            pairs=7,
+            pairs=15,
         )
     print(json.dumps(result))
