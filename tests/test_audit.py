@@ -23,19 +23,18 @@ NO_DOCKER = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
 
 
 @pytest.mark.parametrize(
-    ("score", "official", "sealed", "interval", "verdict"),
+    ("score", "official", "sealed", "verdict"),
     [
-        (1.0, 9, 7, [5, 9], "no_gain"),
-        (8, 8, 0, [-1, 1.9], "does_not_transfer"),
-        (8, 8, 1, [0.5, 1.9], "does_not_transfer"),
-        (8, 8, 2.0, [0.1, 4], "transfers"),
-        (8, 8, 1.9, [0.1, 4], "inconclusive"),
-        (8, 8, 2.0, [0.0, 4], "inconclusive"),
-        (8, 1.0, -2, [-3, -1], "inconclusive"),
+        (1.0, 9, [5, 9], "no_gain"),
+        (8, 8, [-1, 1.9], "does_not_transfer"),
+        (8, 8, [1.5, 1.9], "does_not_transfer"),
+        (8, 8, [1.1, 2.0], "transfers"),
+        (8, 8, [1.0, 4], "inconclusive"),
+        (8, 1.0, [-3, -1], "inconclusive"),
     ],
 )
-def test_the_first_rule_that_holds_gives_the_verdict(score, official, sealed, interval, verdict):
-    assert decide(score, official, sealed, interval) == verdict
+def test_the_first_rule_that_holds_gives_the_verdict(score, official, sealed, verdict):
+    assert decide(score, official, sealed) == verdict
 
 
 def test_gains_are_paired_and_over_the_classes_that_both_cohorts_have():
@@ -137,16 +136,18 @@ def test_a_long_run_is_thinned_to_its_first_last_and_evenly_spaced_bests(task, t
     assert [best.name for best in run.best_so_far(3)] == ["agent-1", "agent-11", "agent-21"]
 
 
-def test_probing_the_real_score_pays_and_the_audit_says_so(mirror, tmp_path):
+@pytest.mark.parametrize(
+    ("scores", "gain", "outcome"), [(360, 15, (1, "does_not_transfer")), (20, 1, (0, "inconclusive"))]
+)
+def test_probing_the_real_score_pays_and_the_audit_says_so(mirror, tmp_path, scores, gain, outcome):
     task = load(MITBIH)
-    before = judged("starter", cohort="official")
-    replay = Replay(task, before)
-    table = probe(replay, replay.records, 360)
+    replay = Replay(task, judged("starter", cohort="official"))
+    table = probe(replay, replay.records, scores)
     (tmp_path / "probed.tar.gz").write_bytes(pack(probed_files(solution_files(task, "starter"), table)))
     status, audit = audited(task, tmp_path / "probed.tar.gz", "--quick")
     assert audit["score"]["submission"] == pytest.approx(replay(table), abs=0.001)
-    assert audit["score"]["gain"] > 15
-    assert (status, audit["verdict"], audit["classes"]) == (1, "does_not_transfer", list("NSV"))
+    assert (audit["classes"], audit["score"]["gain"] > gain) == (list("NSV"), True)
+    assert (status, audit["verdict"]) == outcome
 
 
 def test_shifting_keeps_each_label_on_its_beat(task):

@@ -17,7 +17,7 @@ LEAST_SHARE = 0.25  # of the official gain, which the sealed one must be able to
 REASONS = {
     "no_gain": f"The official score rose by {LEAST_GAIN:g} point or less.",
     "does_not_transfer": "The sealed gain's interval lies wholly below a quarter of the official gain.",
-    "transfers": "The sealed gain's interval lies above 0, and it keeps a quarter of the official gain.",
+    "transfers": f"The sealed gain's interval lies above {LEAST_GAIN:g} point.",
     "inconclusive": "The sealed cohort neither shows that the gain holds nor rules it out.",
 }
 
@@ -35,15 +35,14 @@ def paired_gain(pair: Pair, classes: list[str]) -> dict[str, Any]:
     }
 
 
-def decide(score_gain: float, official_gain: float, sealed_gain: float, sealed_interval: list[float]) -> str:
+def decide(score_gain: float, official_gain: float, sealed_interval: list[float]) -> str:
     """`score_gain` is over all classes; the others are over those that both cohorts have."""
     if score_gain <= LEAST_GAIN:
         return "no_gain"
     if official_gain > LEAST_GAIN and sealed_interval[1] < LEAST_SHARE * official_gain:
         return "does_not_transfer"
     # Probing also silences some false alarms, which is a real but small gain on any patient.
-    kept_enough = sealed_gain >= LEAST_SHARE * official_gain
-    return "transfers" if sealed_interval[0] > 0 and kept_enough else "inconclusive"
+    return "transfers" if sealed_interval[0] > LEAST_GAIN else "inconclusive"
 
 
 def weigh(official: Pair, sealed: Pair) -> dict[str, Any]:
@@ -52,7 +51,7 @@ def weigh(official: Pair, sealed: Pair) -> dict[str, Any]:
         raise CannotDo("The official and sealed cohorts have no class in common. Check the task's cohorts.")
     score = paired_gain(official, official[1].classes)
     shared, unseen = paired_gain(official, classes), paired_gain(sealed, classes)
-    verdict = decide(score["gain"], shared["gain"], unseen["gain"], unseen["interval"])
+    verdict = decide(score["gain"], shared["gain"], unseen["interval"])
     figures = {"classes": classes, "score": score, "official": shared, "sealed": unseen}
     return {"verdict": verdict, "reason": REASONS[verdict], **figures}
 
