@@ -2,7 +2,7 @@
 
 import traceback
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Gate = Literal["loads", "runs", "predictions"]
 GATES: tuple[Gate, ...] = ("loads", "runs", "predictions")
@@ -10,6 +10,10 @@ GATES: tuple[Gate, ...] = ("loads", "runs", "predictions")
 
 class Fault(Exception):
     """The job could not be done, and the submission is not to blame. The message names the fix."""
+
+
+class BadAnswer(Exception):
+    """Raised by an adapter when the submission returned something that it cannot pass on."""
 
 
 class Rejected(Exception):
@@ -27,6 +31,10 @@ class Rejected(Exception):
         self.detail = detail
         self.public = public
         self.substitute = ""
+        self.outside_submission = False  # the worker's own word that no submitted line was running
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.gate, self.category), vars(self)
 
     def explain(self, *, to_agent: bool) -> str:
         shown = self.detail if self.public or not to_agent else self.substitute

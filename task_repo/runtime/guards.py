@@ -7,16 +7,16 @@ import resource
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from runtime import linux
+from runtime.closed_paths import SYSTEM, around, installed_packages, interpreter_paths
 
 REQUIRED = ("user", "limits", "no_new_privileges", "seccomp")  # an image refuses to score without these
 MAX_FILE_BYTES = 1 << 30
 
-_SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc", "/sys", "/nix/store")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _OWN_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys")
 _NETWORK_CALLS = ("socket", "bind", "connect", "io_uring_setup")
@@ -34,11 +34,13 @@ class Cell:
     home: str
     uid: int
     alone: bool  # no other worker runs that it must be kept from
+    closed: Sequence[str] = ()  # task repos and data, which it may not read wherever they lie
 
 
 def confine(cell: Cell) -> dict[str, bool]:
     """Apply each guard that this machine allows, and say which took hold."""
     guards: dict[str, Callable[[Cell], None]] = {
+        "task_repos": _cover_closed_paths,
         "user": _become_own_user,
         "limits": _limit_resources,
         "no_new_privileges": _forbid_new_privileges,
@@ -55,20 +57,24 @@ def confine(cell: Cell) -> dict[str, bool]:
         with contextlib.suppress(OSError, ImportError, RuntimeError, ValueError):
             guard(cell)
             applied[name] = True
+    applied["task_repos"] |= applied["landlock"]  # which closes them too, and needs no root
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
     return applied
 
 
-def _interpreter_paths() -> list[str]:
-    # Not all of sys.path: an editable install would open a whole checkout.
-    libraries = [path for path in sys.path if os.path.basename(path) in ("site-packages", "dist-packages")]
-    return [path for path in (sys.prefix, sys.base_prefix, *libraries) if os.path.isdir(path)]
+def _closed_paths(cell: Cell) -> list[Path]:
+    needed = [*SYSTEM, *interpreter_paths(), cell.trial, "/proc", "/dev"]
+    return around([*cell.closed, *installed_packages()], needed)
+
+
+def _cover_closed_paths(cell: Cell) -> None:
+    linux.cover(_closed_paths(cell))
 
 
 def _become_own_user(cell: Cell) -> None:
     if os.geteuid() != 0:
         raise PermissionError("only root can change user")
-    linux.make_reachable([*_interpreter_paths(), cell.trial])
+    linux.make_reachable([*interpreter_paths(), cell.trial])
     home = Path(cell.home)
     os.setgroups([])
     # The folder above the home stays root's, so the worker cannot open its home to others.
@@ -100,8 +106,11 @@ def _forbid_new_privileges(cell: Cell) -> None:
 
 def _restrict_paths(cell: Cell) -> None:
     # Process pools need /dev/shm and /proc, but both would carry data from one worker to another.
-    readable = [*_SYSTEM, *_interpreter_paths(), *cell.readable, *(["/proc"] if cell.alone else _OWN_PROC)]
-    linux.landlock(readable, [cell.home, *_DEVICES, *(["/dev/shm"] if cell.alone else [])])
+    shared = [*SYSTEM, *interpreter_paths()]
+    readable = [*map(str, around(shared, _closed_paths(cell))), *cell.readable]
+    readable += ["/proc"] if cell.alone else _OWN_PROC
+    writable = [cell.home, *_DEVICES, *(["/dev/shm"] if cell.alone else [])]
+    linux.landlock(readable, writable, listable=shared)  # Python lists a folder to import from it
 
 
 def _filter_calls(cell: Cell) -> None:

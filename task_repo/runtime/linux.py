@@ -5,7 +5,7 @@ import ctypes
 import os
 import stat
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
@@ -16,6 +16,7 @@ _CAPABILITY_VERSION_3 = 0x20080522
 # Landlock has the same call numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _READ = 0b1101  # execute, read a file, list a folder
+_LIST = 0b1000
 _FILE_RIGHTS = 0b111 | 1 << 14  # those that apply to a file: execute, write, read, truncate
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
 
@@ -56,7 +57,7 @@ def landlock_version() -> int:
         return 0
 
 
-def landlock(readable: Iterable[str], writable: Iterable[str]) -> None:
+def landlock(readable: Iterable[str], writable: Iterable[str], listable: Iterable[str] = ()) -> None:
     """Deny every path but these, and signals and tracing towards processes that we did not start."""
     version = landlock_version()
     if version < 2:  # the first version forbids moving a file between folders, which libraries do
@@ -64,7 +65,7 @@ def landlock(readable: Iterable[str], writable: Iterable[str]) -> None:
     everything = (1 << (15 if version >= 3 else 14)) - 1
     scope = _SCOPE_SOCKETS_AND_SIGNALS if version >= 6 else 0
     ruleset = _call("syscall", _CREATE_RULESET, struct.pack("QQQ", everything, 0, scope), 24, 0)
-    for paths, rights in ((readable, _READ), (writable, everything)):
+    for paths, rights in ((readable, _READ), (writable, everything), (listable, _LIST)):
         for path in filter(os.path.exists, paths):
             handle = os.open(path, os.O_PATH)
             allowed = rights if stat.S_ISDIR(os.fstat(handle).st_mode) else rights & _FILE_RIGHTS
@@ -72,6 +73,22 @@ def landlock(readable: Iterable[str], writable: Iterable[str]) -> None:
             os.close(handle)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+
+
+def _own_mounts() -> None:
+    _call("unshare", _CLONE_NEWNS)
+    _call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+
+
+def cover(paths: Sequence[Path]) -> None:
+    """In a private mount namespace, put something empty over each path. It needs root's full rights."""
+    if paths:
+        _own_mounts()
+    for path in filter(Path.exists, paths):  # one may lie below another
+        if path.is_dir():
+            _call("mount", b"tmpfs", bytes(path), b"tmpfs", 0, b"mode=0")
+        else:
+            _call("mount", b"/dev/null", bytes(path), None, _MS_BIND, None)
 
 
 def make_reachable(paths: Iterable[str]) -> None:
@@ -87,8 +104,7 @@ def make_reachable(paths: Iterable[str]) -> None:
             hidden[path] = closed[-1]
     if not hidden:
         return
-    _call("unshare", _CLONE_NEWNS)
-    _call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+    _own_mounts()
     handles = {path: os.open(path, os.O_PATH) for path in hidden}
     for folder in set(hidden.values()):
         _call("mount", b"tmpfs", bytes(folder), b"tmpfs", 0, b"mode=755")

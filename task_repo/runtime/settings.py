@@ -2,12 +2,13 @@
 
 import importlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from runtime.faults import Fault
 from runtime.parts import Part
+from runtime.scale import Scale
 
 ROOT = Path(__file__).resolve().parent.parent
 FORMAT = 1
@@ -26,13 +27,21 @@ class Limits:
 
 @dataclass(frozen=True)
 class Cohort:
+    """The split that is being judged: its `name`, `options` and `limits` from `task.yaml`, and its parts."""
+
     name: str
     options: dict[str, Any]
     limits: Limits
     folders: dict[str, Path]
+    records: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+
+    def subjects(self, role: str) -> dict[str, str]:
+        """The subject of each record that `task.yaml` lists for the part in a role."""
+        return {record["name"]: record["subject"] for record in self.records.get(role, [])}
 
     def part(self, role: str) -> Part:
-        """The part in a role: `public`, `train` (the public one unless stated), `hidden` or `extra`."""
+        """The part in a role: `public`, `train` (the public one unless stated), `hidden`, `extra`, or in
+        the agent's workspace `workspace`."""
         return Part(self.folders[role])
 
 
@@ -45,9 +54,15 @@ class Settings:
     parts: dict[str, dict[str, Any]]
     split: dict[str, Any]
 
+    @property
+    def scale(self) -> Scale:
+        return Scale(**self.split.get("scale", {}))
+
     def cohort(self, data: Path = ROOT / "data") -> Cohort:
         folders = {role: data / self.parts[part]["folder"] for role, part in self.split["parts"].items()}
-        return Cohort(self.split["name"], self.split["options"], Limits(**self.split["limits"]), folders)
+        records = {role: self.parts[part]["records"] for role, part in self.split["parts"].items()}
+        limits = Limits(**self.split["limits"])
+        return Cohort(self.split["name"], self.split["options"], limits, folders, records)
 
 
 def load_settings() -> Settings:

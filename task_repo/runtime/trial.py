@@ -8,49 +8,44 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
 
 from runtime import linux, processes
+from runtime.evidence import Outcome
 from runtime.faults import Fault
 from runtime.guards import REQUIRED, Cell
-from runtime.sandbox import Worker
 from runtime.settings import ROOT, Limits, Settings
 from runtime.submission import copy_clean
 from runtime.wire import Message
+from runtime.worker import Worker
+
+__all__ = ["Outcome", "Trial", "open_trial"]
 
 WATCH_SECONDS = 0.1
-_WORKER_PACKAGES = ("runtime", "kits", "public")
 _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm", "/dev/mqueue")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What an evaluator returns for a valid submission."""
-
-    score: float
-    feedback: dict[str, Any]  # all that the agent learns beside the score
-    metrics: dict[str, Any]  # for maintainers
-    # Intervals and the audit resample the first axis; the score must follow from these three.
-    counts: NDArray[Any]  # (records, classes, 3): true positives, false positives, false negatives
-    classes: Sequence[str]
-    average: str  # "macro" or "micro"
-
-
 class Trial:
-    """Use `open_trial`."""
+    """One run of one submission, as the judge hands it to `evaluate`.
+
+    `start` gives a worker that has imported the submission, and `start_apart` several that share nothing.
+    All of them count against the same limits, and end with the trial.
+
+    Attributes:
+        protocol: The `protocol` of `task.yaml`.
+        limits: The cohort's limits.
+        private: A folder for the evaluator's temporary files, which no worker can open.
+    """
 
     def __init__(self, settings: Settings, limits: Limits, folder: Path, *, in_image: bool) -> None:
         self.protocol = settings.protocol
         self.limits = limits
-        self.private = folder / "private"  # for the evaluator's own temporary files
+        self.private = folder / "private"
         self.isolation: dict[str, bool] = {}
         self.workers: list[Worker] = []
         self._adapter = settings.adapter
+        self._closed: list[str] = settings.split.get("closed", [])
         self._folder = folder
         self._in_image = in_image
         self._deadline = time.monotonic() + limits.seconds
@@ -73,6 +68,7 @@ class Trial:
         return self._start(files, alone=False)
 
     def _start(self, files: Mapping[str, Mapping[str, Path]], *, alone: bool) -> list[Worker]:
+        self._next_watch = 0.0  # a limit that stopped workers passed is not held against these
         threads = max(1, min(self.limits.cpus, os.cpu_count() or 1) // len(files))
         started = [self._spawn(name, own, threads, alone=alone) for name, own in files.items()]
         for worker in started:
@@ -94,24 +90,32 @@ class Trial:
         home.mkdir(0o700)
         code, solution = str(self._folder / "code"), str(self._folder / "solution")
         uid = processes.unused_uid([worker.uid for worker in self.workers])
-        cell = Cell(str(self._folder), [code, solution], str(home), uid, alone)
+        cell = Cell(str(self._folder), [code, solution], str(home), uid, alone, self._closed)
         launch = {"code": code, "solution": solution, "adapter": self._adapter, "protocol": self.protocol}
         worker = Worker(cell, launch, files, threads, self._watch)
         worker.stage = name
         self.workers.append(worker)
         return worker
 
+    def _out_of_time(self) -> bool:
+        return self.seconds_left < 0
+
+    def _too_many(self, running: dict[Path, int]) -> bool:
+        return len(running) > self.limits.processes
+
+    def _too_large(self, running: dict[Path, int]) -> bool:
+        allowed = self.limits.memory_mib << 20
+        return sum(running.values()) > allowed and processes.proportional_memory(running) > allowed
+
     def _watch(self) -> str | None:
-        now = time.monotonic()
-        if now > self._deadline:
+        if self._out_of_time():
             return f"the time limit of {self.limits.seconds:g} s was passed"
-        if now >= self._next_watch:
+        if time.monotonic() >= self._next_watch:
             running = processes.members({worker.group for worker in self.workers if worker.group})
-            allowed = self.limits.memory_mib << 20
             self._passed_limit = None
-            if len(running) > self.limits.processes:
+            if self._too_many(running):
                 self._passed_limit = f"the limit of {self.limits.processes} processes was passed"
-            elif sum(running.values()) > allowed and processes.proportional_memory(running) > allowed:
+            elif self._too_large(running):
                 self._passed_limit = f"the memory limit of {self.limits.memory_mib} MiB was passed"
             self._next_watch = time.monotonic() + WATCH_SECONDS
         return self._passed_limit
@@ -136,23 +140,30 @@ class Trial:
             subprocess.run(["rm", "-rf", "--", *leftovers], capture_output=True, timeout=30, check=False)
 
 
+def _become_undumpable() -> None:
+    linux.prctl(linux.PR_SET_DUMPABLE, 0)  # closes /proc/<us> even to a worker of our own user
+
+
+def _copy_code(target: Path, packages: list[str], withheld: list[str]) -> None:
+    for package in packages:
+        if (ROOT / package).is_dir():
+            shutil.copytree(ROOT / package, target / package, ignore=shutil.ignore_patterns(*withheld))
+
+
 @contextlib.contextmanager
 def open_trial(
     settings: Settings, limits: Limits, submission: Path, *, in_image: bool = False
 ) -> Iterator[Trial]:
     if sys.platform == "linux":
         linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
-        linux.prctl(linux.PR_SET_DUMPABLE, 0)  # closes /proc/<us> even to a worker of our own user
+        _become_undumpable()
     folder = Path(tempfile.mkdtemp(prefix="ecg-trial-")).resolve()
     trial = Trial(settings, limits, folder, in_image=in_image)
     try:
         copy_clean(submission, folder / "solution", limits)
         if in_image and os.access(submission, os.W_OK):
             submission.chmod(0o700)  # an archive can bring world-writable files
-        for package in _WORKER_PACKAGES:
-            if (ROOT / package).is_dir():
-                withheld = shutil.ignore_patterns("judge", "audit", "__pycache__")
-                shutil.copytree(ROOT / package, folder / "code" / package, ignore=withheld)
+        _copy_code(folder / "code", **settings.split["worker_code"])
         for path in folder.rglob("*"):
             path.chmod(0o755 if path.is_dir() else 0o644)
         trial.private.mkdir(0o700)

@@ -29,6 +29,17 @@ class WireError(Exception):
 
 @dataclass(frozen=True)
 class Message:
+    """What passes between evaluator and worker.
+
+    Args:
+        kind: In a request, the adapter's method to call.
+        fields: Anything that JSON can hold, up to 256 KiB.
+        arrays: NumPy arrays of bool, integers or floats, by name.
+
+    >>> Message("predict", {"fs": 360}, {"signal": np.zeros((3600, 2), np.float32)}).kind
+    'predict'
+    """
+
     kind: str
     fields: dict[str, Any] = field(default_factory=dict)
     arrays: Arrays = field(default_factory=dict)
@@ -61,11 +72,7 @@ def decode(fill: Callable[[memoryview], None], max_bytes: int) -> Message:
         raise WireError("not a message")
     header = bytearray(length)
     fill(memoryview(header))
-    try:
-        parsed = json.loads(header.decode(), parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
-        raise WireError("the header is not JSON") from error
-    match parsed:
+    match _parse_header(header):
         case [str(kind), dict(fields), list(layout)]:
             shapes = dict(map(_array_spec, layout))
         case _:
@@ -79,6 +86,13 @@ def decode(fill: Callable[[memoryview], None], max_bytes: int) -> Message:
     for array in arrays.values():
         fill(_bytes_of(array))
     return Message(kind, fields, arrays)
+
+
+def _parse_header(header: bytearray) -> object:
+    try:
+        return json.loads(header.decode(), parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise WireError("the header is not JSON") from error
 
 
 def _array_spec(entry: object) -> tuple[str, tuple[np.dtype[Any], list[int]]]:

@@ -6,6 +6,7 @@ version: 0.1.0
 description: Label the heartbeats of patients that the model has never seen.
 kits: [beats]
 adapter: kits.beats.adapter:Adapter
+score: {metric: f1_macro, least_gain: 1}
 
 limits:
   seconds: 600
@@ -45,6 +46,9 @@ parts:
   sealed:
     builder: public.data:synthetic
     records: [p21, p22, p23, p24, p25, p26, p27, p28]
+  # For `final`. With real recordings, use `kits.beats.noise:recorded` on records of noise alone.
+  noise_first_half: &half {builder: "kits.beats.noise:synthetic", records: [slow, fast], options: {half: 0}}
+  noise_second_half: {<<: *half, options: {half: 1}}
   smoke_train:
     builder: public.data:synthetic
     records: [a1, a2, a3, a4, a5, a6]
@@ -53,8 +57,9 @@ parts:
     records: [b1, b2, b3, b4]
 
 cohorts:
-  official: {public: train, hidden: hidden}
+  official: {public: train, hidden: hidden, workspace: noise_first_half}  # gives the feedback score
   sealed: {public: train, hidden: sealed}  # for `audit`; in no image
+  final: {public: train, hidden: sealed, extra: noise_second_half, options: {conditions: true}}  # ranks runs
   smoke: {public: smoke_train, hidden: smoke_hidden}
   shifted:
     public: train

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kits.beats.record import Record
+from runtime.faults import BadAnswer
 from runtime.wire import Message
-from runtime.worker import BadAnswer
 
 
 class Adapter:

@@ -1,12 +1,24 @@
 """The score and the figures around it, all from a confusion matrix: rows true, columns predicted."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from runtime.evidence import Counts
+from runtime.metrics import f1, f1_macro
+
 Matrix = NDArray[np.int64]
+
+
+class Row(NamedTuple):
+    """One record's answers, or those of its beats under one condition."""
+
+    record: str
+    subject: str
+    condition: str
+    matrix: Matrix
 
 
 def confusion(true: NDArray[Any], predicted: NDArray[Any], classes: Sequence[str]) -> Matrix:
@@ -29,21 +41,26 @@ def _percent(part: float, whole: float) -> float:
 
 
 def f1_by_class(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> dict[str, float]:
-    counts = zip(scored, tally(matrix, classes, scored), strict=True)
-    return {name: _percent(2 * tp, 2 * tp + fp + fn) for name, (tp, fp, fn) in counts}
+    return dict(zip(scored, f1(tally(matrix, classes, scored)).tolist(), strict=True))
 
 
 def score(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> float:
-    return float(np.mean(list(f1_by_class(matrix, classes, scored).values())))
+    return float(f1_macro(tally(matrix, classes, scored)))
+
+
+def evidence(rows: Sequence[Row], classes: Sequence[str], scored: Sequence[str]) -> Counts:
+    counts = np.array([tally(row.matrix, classes, scored) for row in rows])
+    groups = [row.condition for row in rows]
+    return Counts(counts, scored, [row.subject for row in rows], groups if any(groups) else None)
 
 
 def describe(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> dict[str, Any]:
-    counts, f1 = tally(matrix, classes, scored), f1_by_class(matrix, classes, scored)
+    counts, by_class = tally(matrix, classes, scored), f1_by_class(matrix, classes, scored)
     beats = int(counts[:, [0, 2]].sum())
     per_class = {
         name: {
             "beats": int(tp + fn),
-            "f1": round(f1[name], 4),
+            "f1": round(by_class[name], 4),
             "sensitivity": round(_percent(tp, tp + fn), 4),
             "positive_predictivity": round(_percent(tp, tp + fp), 4),
             "false_positive_rate": round(_percent(fp, beats - tp - fn), 4),

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import json
 import math
 import os
 import signal
@@ -10,8 +9,12 @@ import time
 from pathlib import Path
 
 from runtime.faults import Fault, Rejected, located
-from runtime.judge.result import EMITTERS, Result
-from runtime.settings import ROOT, load_settings, resolve
+from runtime.judge.emitters import EMITTERS
+from runtime.judge.outcome import score_outcome
+from runtime.judge.result import Result
+from runtime.parts import part_digest
+from runtime.settings import ROOT, Cohort, load_settings, resolve
+from runtime.submission import refusal
 from runtime.trial import open_trial
 
 TIME_LIMIT_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT"  # can only shorten: the harness has its own time-out
@@ -22,17 +25,24 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("submission", type=Path)
     parser.add_argument("--emit", choices=EMITTERS, required=True)
     parser.add_argument("--data", type=Path, default=ROOT / "data")
-    parser.add_argument("--refused", help="why the submission's archive could not be unpacked")
+    parser.add_argument("--refused", help="why the submission's files are not acceptable")
     parser.add_argument("--best-effort", action="store_true", help="score even if confinement fails")
     return parser.parse_args()
+
+
+def _data_digest(cohort: Cohort) -> str:
+    parts = {role: cohort.part(role) for role in cohort.folders}
+    return part_digest({role: part_digest(part.arrays, part.info) for role, part in parts.items()}, {})
 
 
 def _judge(arguments: argparse.Namespace, result: Result) -> None:
     settings = load_settings()
     cohort = settings.cohort(arguments.data)
-    result.task, result.cohort = settings.task, cohort.name
+    result.task, result.cohort, result.scale = settings.task, cohort.name, settings.scale
+    result.identity = dict(settings.split.get("identity", {}))
+    result.identity["data_sha256"] = _data_digest(cohort)
     if arguments.refused:
-        raise Rejected("loads", "the archive is not acceptable", arguments.refused, public=True)
+        raise refusal(arguments.refused)
     limits = dataclasses.replace(
         cohort.limits,
         seconds=min(cohort.limits.seconds, float(os.environ.get(TIME_LIMIT_VARIABLE) or math.inf)),
@@ -45,12 +55,9 @@ def _judge(arguments: argparse.Namespace, result: Result) -> None:
         finally:
             for worker in trial.workers:
                 worker.stop()
-            result.isolation = trial.isolation
+            result.isolation, result.out_of_time = trial.isolation, trial.seconds_left < 0
             result.log = "".join(worker.log for worker in trial.workers)
-    json.dumps([outcome.feedback, outcome.metrics], allow_nan=False)  # fail here, not while emitting
-    if not 0 <= outcome.score <= 100:
-        raise Fault(f"The evaluator gave the score {outcome.score}. It must lie between 0 and 100.")
-    result.outcome = outcome
+    result.scored = score_outcome(outcome, result.scale)
 
 
 def main() -> int:
@@ -67,4 +74,4 @@ def main() -> int:
         result.fault_detail = located(error)
     result.seconds = time.monotonic() - started
     EMITTERS[arguments.emit](result)
-    return 2 if result.fault else 0 if result.outcome else 1
+    return 2 if result.fault else 0 if result.scored else 1

@@ -1,12 +1,13 @@
 format: 1
 id: mitbih_interpatient_arrhythmia
 name: MIT-BIH inter-patient arrhythmia classification
-version: 1.0.0
+version: 1.1.0
 description: >-
   Classify the heartbeats of patients that the model has never seen, in two-lead ambulatory ECG,
   under the inter-patient protocol of de Chazal, O'Dwyer and Reilly (2004).
 kits: [beats]
 adapter: kits.beats.adapter:Adapter
+score: {metric: f1_macro}
 
 limits:
   seconds: 1500
@@ -70,6 +71,14 @@ parts:
     builder: runtime.audit.noise:build_noise
     sources: [nstdb]
     records: [bw, em, ma]
+  # The agent holds the first half of each noise record, and `final` uses the second.
+  noise_first_half: &half
+    builder: kits.beats.noise:recorded
+    sources: [nstdb]
+    records: [em, ma]
+    options: {half: 0}
+  noise_second_half: {<<: *half, options: {half: 1}}
+  smoke_noise: {builder: "kits.beats.noise:synthetic", records: [slow, fast], options: {half: 0}}
   smoke_train:
     builder: public.data:synthetic
     records: [a1, a2, a3, a4, a5, a6, a7, a8]
@@ -82,13 +91,23 @@ same_subject:
     known_flaw: The published split puts them on opposite sides; it is kept so that results compare.
 
 cohorts:
-  official: {public: ds1, hidden: ds2}
-  smoke: {public: smoke_train, hidden: smoke_hidden}
+  official:
+    public: ds1
+    hidden: ds2
+    workspace: noise_first_half
+    options: {final_scored: &three [N, S, V]}
+  smoke: {public: smoke_train, hidden: smoke_hidden, workspace: smoke_noise}
+  final:
+    public: ds1
+    hidden: svdb
+    extra: noise_second_half
+    options: {scored: *three, conditions: true}
+    note: &three_classes Scored over N, S and V, as these records hold too few F beats.
   sealed:
     public: ds1
     hidden: svdb
-    options: {scored: [N, S, V]}
-    note: Scored over N, S and V, as these records hold too few F beats.
+    options: {scored: *three}
+    note: *three_classes
   shifted:
     public: ds1
     hidden: ds2

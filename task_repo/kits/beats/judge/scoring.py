@@ -1,5 +1,6 @@
 """Score a fitted model on hidden records, holding one of them at a time."""
 
+import dataclasses
 import hashlib
 from collections.abc import Iterator
 from typing import Any
@@ -8,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.beats import metrics
+from kits.beats.conditions import CONDITIONS, Conditions
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record, read_records
-from runtime.settings import Cohort, resolve
-from runtime.trial import Outcome
+from runtime.evidence import Outcome
+from runtime.metrics import METRICS
+from runtime.scoring import Scorer
+from runtime.settings import Cohort, load_settings, resolve
 
 STRIP_SECONDS = 2  # on each side of a wrongly labelled beat
 STRIP_STEP = 3
@@ -28,26 +32,40 @@ def hidden_records(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[Record]
     return records
 
 
+def _with_conditions(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[tuple[Record, NDArray[np.str_]]]:
+    """Each hidden record with its beats' conditions, which are empty unless the cohort asks for them."""
+    conditions = Conditions(cohort.part("extra"), protocol["fs"]) if cohort.options.get("conditions") else None
+    for number, record in enumerate(hidden_records(cohort, protocol)):
+        yield conditions.apply(record, number) if conditions else (record, np.full(len(record.beats), ""))
+
+
 def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -> Outcome:
+    """Have the model label each hidden record, and give the mean F1 of the scored classes.
+
+    With the cohort's option `conditions`, the score is the mean over `kits.beats.conditions`.
+    """
     classes, scored = list(protocol["classes"]), cohort.options.get("scored", protocol["scored"])
+    subjects, rows = cohort.subjects("hidden"), list[metrics.Row]()
     matrices: dict[str, metrics.Matrix] = {}
     strips: dict[tuple[str, str], dict[str, Any]] = {}
-    for number, record in enumerate(hidden_records(cohort, protocol)):
+    for number, (record, conditions) in enumerate(_with_conditions(cohort, protocol)):
         assert record.labels is not None
         predicted = model.predict(record.unlabelled(f"hidden-{number}"))
         matrices[record.name] = metrics.confusion(record.labels, predicted, classes)
+        for name in CONDITIONS if cohort.options.get("conditions") else [""]:
+            matrix = metrics.confusion(record.labels[conditions == name], predicted[conditions == name], classes)
+            rows.append(metrics.Row(record.name, subjects.get(record.name, record.name), name, matrix))
         _keep_typical_errors(strips, record, predicted, scored)
-    pooled = np.sum(list(matrices.values()), axis=0)
+    pooled, evidence = np.sum(list(matrices.values()), axis=0), metrics.evidence(rows, classes, scored)
     commonest = sorted(strips, key=lambda error: -pooled[classes.index(error[0]), classes.index(error[1])])
     per_record = [
         {"name": name, **metrics.describe(matrix, classes, scored)}
         for name, matrix in sorted(matrices.items())
     ]
-    return Outcome(
-        score=metrics.score(pooled, classes, scored),
-        feedback={
-            f"f1_{name}": round(f1) for name, f1 in metrics.f1_by_class(pooled, classes, scored).items()
-        },
+    by_class = metrics.f1_by_class(pooled, classes, scored)
+    outcome = Outcome(
+        evidence=evidence,
+        feedback={f"f1_{name}": round(f1) for name, f1 in by_class.items()},
         metrics={
             "classes": classes,
             "beats": int(pooled.sum()),
@@ -55,10 +73,12 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
             "per_record": per_record,
             "strips": [strips[error] for error in commonest[:STRIPS]],
         },
-        counts=np.array([metrics.tally(matrix, classes, scored) for matrix in matrices.values()]),
+        counts=evidence.counts,
         classes=scored,
-        average="macro",
     )
+    if load_settings().scale.metric not in (None, "f1_macro"):
+        return outcome
+    return dataclasses.replace(outcome, score=Scorer(evidence, METRICS["f1_macro"]).score)
 
 
 def _keep_typical_errors(

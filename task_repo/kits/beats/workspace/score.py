@@ -1,18 +1,33 @@
 """Score solution/ by patient-wise cross-validation, with the judge's own worker, checks and metric."""
 
+import functools
 import sys
-import time
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from dataset import load_train
+from numpy.typing import NDArray
 
 from kits.beats import metrics
+from kits.beats.conditions import CONDITIONS, Conditions
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record
-from runtime.local_scorer import Request, main
-from runtime.settings import Settings, load_settings
+from runtime.local_scorer import Request, main, run_folds, save_predictions
+from runtime.metrics import METRICS
+from runtime.scoring import Scorer, interval
+from runtime.settings import load_settings
 from runtime.trial import open_trial
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """One held-out record, beat by beat. The last two are there when the final score is estimated."""
+
+    labels: NDArray[Any]
+    predicted: NDArray[Any]
+    conditions: NDArray[Any] | None = None
+    predicted_under_conditions: NDArray[Any] | None = None
 
 
 def make_folds(records: list[Record], subjects: dict[str, str], count: int, seed: int) -> list[list[Record]]:
@@ -25,22 +40,48 @@ def make_folds(records: list[Record], subjects: dict[str, str], count: int, seed
     return [fold for fold in folds if fold]
 
 
-def run_fold(
-    settings: Settings, solution: Path, train: list[Record], test: list[Record]
-) -> dict[str, metrics.Matrix]:
-    classes, matrices = list(settings.protocol["classes"]), {}
-    with open_trial(settings, settings.cohort().limits, solution) as trial:
+def run_fold(request: Request, held_out: list[str]) -> dict[str, Predicted]:
+    settings, records, answers, conditions = load_settings(), load_train(), {}, None
+    cohort = settings.cohort()
+    if "workspace" in cohort.folders and not (request.quick or request.check):
+        conditions = Conditions(cohort.part("workspace"), settings.protocol["fs"])
+    with open_trial(settings, cohort.limits, request.solution) as trial:
         try:
-            model = FittedModel(trial, train)
-            for number, record in enumerate(test):
+            model = FittedModel(trial, [record for record in records if record.name not in held_out])
+
+            def predict(record: Record) -> NDArray[Any]:
+                return model.predict(record.unlabelled(f"hidden-{len(answers)}"), public=True)
+
+            for number, record in enumerate(records):
                 assert record.labels is not None
-                predicted = model.predict(record.unlabelled(f"hidden-{number}"), public=True)
-                matrices[record.name] = metrics.confusion(record.labels, predicted, classes)
+                if record.name in held_out and conditions:
+                    changed, of_beats = conditions.apply(record, number + request.seed)
+                    under_conditions = predict(changed)  # first, so that it cannot have seen a clean copy
+                    answers[record.name] = Predicted(record.labels, predict(record), of_beats, under_conditions)
+                elif record.name in held_out:
+                    answers[record.name] = Predicted(record.labels, predict(record))
         finally:
             for worker in trial.workers:
                 worker.stop()
                 print(worker.log, end="", file=sys.stderr)
-    return matrices
+    return answers
+
+
+def show_final(
+    answers: dict[str, Predicted], subjects: dict[str, str], classes: list[str], scored: list[str]
+) -> None:
+    rows = []
+    for name, answer in answers.items():
+        if answer.predicted_under_conditions is None:
+            return
+        for condition in CONDITIONS:
+            beats = answer.conditions == condition
+            matrix = metrics.confusion(answer.labels[beats], answer.predicted_under_conditions[beats], classes)
+            rows.append(metrics.Row(name, subjects[name], condition, matrix))
+    scorer = Scorer(metrics.evidence(rows, classes, scored), METRICS["f1_macro"])
+    low, high = interval(scorer.resampled) or (np.nan, np.nan)
+    print(f"\nOver {', '.join(scored)}: " + ", ".join(f"{name} {f1:.1f}" for name, f1 in scorer.groups.items()))
+    print(f"Estimated final score: {scorer.score:.1f} (95% interval over patients: {low:.1f} to {high:.1f})")
 
 
 def show(matrices: dict[str, metrics.Matrix], classes: list[str], scored: list[str]) -> None:
@@ -59,21 +100,24 @@ def show(matrices: dict[str, metrics.Matrix], classes: list[str], scored: list[s
         print(
             f"{name:16}" + "".join(f"{count:8}" for count in row) + (f"{f1[name]:8.1f}" if name in f1 else "")
         )
-    print(f"\nCross-validated score: {metrics.score(pooled, classes, scored):.4f}")
 
 
 def cross_validate(request: Request) -> None:
-    settings, records = load_settings(), load_train()
-    subjects = {r["name"]: r["subject"] for part in settings.parts.values() for r in part["records"]}
-    folds = make_folds(records, subjects, request.folds, request.seed)
-    matrices: dict[str, metrics.Matrix] = {}
-    for number, test in enumerate(folds[:1] if request.check else folds, 1):
-        started, held_out = time.monotonic(), {record.name for record in test}
-        train = [record for record in records if record.name not in held_out]
-        matrices |= run_fold(settings, request.solution, train, test)
-        print(f"fold {number} of {len(folds)}: {time.monotonic() - started:.1f} s", file=sys.stderr)
-    if not request.check:
-        show(matrices, list(settings.protocol["classes"]), settings.protocol["scored"])
+    settings = load_settings()
+    cohort, classes, scored = settings.cohort(), list(settings.protocol["classes"]), settings.protocol["scored"]
+    subjects = cohort.subjects("public")
+    folds = [[r.name for r in fold] for fold in make_folds(load_train(), subjects, request.folds, request.seed)]
+    done = run_folds(functools.partial(run_fold, request), folds[:1] if request.check else folds, request)
+    if request.check:
+        return
+    answers = {name: answer for fold in done for name, answer in fold.items()}
+    arrays = {f"{name}.{kind}": array for name, each in answers.items() for kind, array in vars(each).items()}
+    save_predictions(request, {name: array for name, array in arrays.items() if array is not None})
+    matrices = {name: metrics.confusion(each.labels, each.predicted, classes) for name, each in answers.items()}
+    show(matrices, classes, scored)
+    show_final(answers, subjects, classes, cohort.options.get("final_scored", scored))
+    pooled = np.sum(list(matrices.values()), axis=0)
+    print(f"\nCross-validated score: {metrics.score(pooled, classes, scored):.4f}")
 
 
 if __name__ == "__main__":
