@@ -13,7 +13,7 @@ PACKAGES = ("public", "judge", "audit")
 
 def groups() -> Iterator[tuple[list[Path], list[Path]]]:
     """What to check together, and the folders that it imports from."""
-    yield [Path("src"), Path("scripts")], []
+    yield [Path("src"), Path("scripts")], [REPO]
     yield [REPO / "runtime", REPO / "kits", REPO / "shortcuts"], [REPO]
     yield [Path("benchmarks")], [REPO, REPO / "tasks/fed_ecg_multisite"]
     for workspace in REPO.glob("kits/*/workspace"):

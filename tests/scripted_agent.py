@@ -13,7 +13,7 @@ from ecg_edgebench.formats.sforge1 import heredoc
 class Scripted(Agent):
     name = "scripted"
     api_key_env = "NO_KEY"
-    install_cmds = []  # noqa: RUF012
+    install_cmds = []
     run_cmd = ""
 
     def format_run_cmd(self, prompt_path, **options):

@@ -1,38 +1,44 @@
 """Reading text as people save it, and writing without ever leaving half a file."""
 
-import codecs
 import contextlib
 import hashlib
 import json
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+
+import webencodings
+from pydantic import JsonValue
 
 from ecg_edgebench.errors import CannotDo
 
 MAX_TEXT_BYTES = 4 << 20
 MAX_JSON_BYTES = 256 << 20
 
+Json = dict[str, JsonValue]  # only for what is a task's or another program's own; ours have models
+
 
 def sha256(content: bytes | str) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """The same string whether the file has a BOM, CRLF or no last newline."""
+def _read_bytes(path: Path, limit: int) -> bytes:
     if not path.is_file():
         raise CannotDo(f"There is no file {path}. Check the path, or create the file.")
     if path.stat().st_size > limit:
         raise CannotDo(f"{path} is larger than the limit of {limit >> 10} KiB. Make it smaller.")
-    raw = path.read_bytes()
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The same string whether the file has a BOM, CRLF or no last newline."""
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        text: str = webencodings.decode(_read_bytes(path, limit), "utf-8", "strict")[0]
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise CannotDo(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from error
     if "\0" in text:
         raise CannotDo(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
@@ -40,11 +46,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> Json:
     """A JSON object. Duplicate keys and NaN, which `json` lets through, are errors."""
 
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+    def unique(pairs: list[tuple[str, JsonValue]]) -> Json:
+        found: Json = {}
         for key, value in pairs:
             if key in found:
                 raise ValueError(f"the key {key!r} stands twice")
@@ -55,7 +61,9 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{constant} is no JSON number")
 
     try:
-        content = json.loads(read_text(path, MAX_JSON_BYTES), object_pairs_hook=unique, parse_constant=refuse)
+        content = json.loads(
+            _read_bytes(path, MAX_JSON_BYTES), object_pairs_hook=unique, parse_constant=refuse
+        )
     except (ValueError, RecursionError) as error:
         raise CannotDo(f"{path} is not valid JSON: {error}. Restore it, or write it again.") from error
     if not isinstance(content, dict):
@@ -63,7 +71,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def read_versioned(path: Path, newest: int = 1) -> dict[str, Any]:
+def read_versioned(path: Path, newest: int = 1) -> Json:
     content = read_json(path)
     if content.get("format") not in range(1, newest + 1):
         raise CannotDo(
@@ -79,7 +87,7 @@ def to_json(content: object) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
     try:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)
@@ -87,11 +95,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_tree(folder: Path, files: Mapping[str, str]) -> None:
+def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """For a folder that nobody else sees yet."""
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
+        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
 
 
 @contextlib.contextmanager
@@ -102,11 +110,12 @@ def temporary_folder() -> Iterator[Path]:
 
 @contextlib.contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `target` when it is whole. Nothing is overwritten."""
+    """A folder to fill, which becomes `target` when it is whole. Nothing is overwritten or left behind."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise CannotDo(f"{target} already exists. Remove it, or choose another name.")
     target = target.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    missing = [folder for folder in target.parents if not folder.exists()]
     partial.mkdir(parents=True)
     try:
         yield partial
@@ -117,3 +126,6 @@ def new_folder(target: Path) -> Iterator[Path]:
             partial.rename(target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+        for made in missing:
+            with contextlib.suppress(OSError):  # only an empty one goes
+                made.rmdir()

@@ -65,9 +65,9 @@ def cache_lock(name: str) -> Iterator[None]:
         yield
 
 
-def data_folder(task_id: str) -> Path:
-    """Closed to other users, as workers are other users and it holds hidden labels."""
-    folder = cache_folder() / task_id
+def private_cache(name: str) -> Path:
+    """A folder of the cache. It holds hidden labels, so it is closed to other users, as workers are."""
+    folder = cache_folder() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if folder.stat().st_mode & 0o077:
@@ -77,6 +77,11 @@ def data_folder(task_id: str) -> Path:
             f"Cannot use the cache {folder}: {error.strerror}. Set {CACHE_VARIABLE} to a folder of your own."
         ) from error
     return folder
+
+
+def _tasks_in(root: Path) -> list[Path]:
+    found = sorted((root / "tasks").glob("*/"))
+    return [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
 
 
 @dataclass(frozen=True)
@@ -101,8 +106,11 @@ class Repo:
         return {path.name for root in (self.root, PACKAGED_REPO) for path in root.glob("kits/[!_.]*")}
 
     def task_folders(self) -> list[Path]:
-        found = sorted((self.root / "tasks").glob("*/"))
-        tasks = [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
-        if not tasks:
+        """Its own tasks, which are what a delivery holds."""
+        if not (tasks := _tasks_in(self.root)):
             raise CannotDo(f"{self.root} holds no task. Start one with `ecg-edgebench new TASK_ID`.")
         return tasks
+
+    def folders_by_id(self) -> dict[str, Path]:
+        """Every task that can be named: its own, and the packaged ones."""
+        return {path.name.lower(): path for root in (PACKAGED_REPO, self.root) for path in _tasks_in(root)}

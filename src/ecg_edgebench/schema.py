@@ -1,44 +1,89 @@
-"""Our JSON Schemas, and their errors as file, key and fix."""
+"""Read a stored or written document into its model, with each mistake as file, key and fix."""
 
-import json
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
 
-import jsonschema
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic_core import ErrorDetails
 
 from ecg_edgebench.errors import CannotDo, suggestion
-from ecg_edgebench.paths import PACKAGE
+from ecg_edgebench.files import Json, read_versioned
 
 MAX_PROBLEMS = 5
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def schema_text(name: str) -> str:
-    return (PACKAGE / "schemas" / f"{name}.schema.json").read_text(encoding="utf-8")
+class Written(BaseModel):
+    """What people write: an unknown key or a value of another type is a mistake."""
 
-
-def _explain(error: jsonschema.ValidationError) -> str:
-    rule: Any = error.schema
-    value: Any = error.instance
-    key = ".".join(map(str, error.absolute_path))
-    inside = f"{key}." if key else ""
-    if error.validator == "additionalProperties":
-        unknown = next(name for name in value if name not in rule["properties"])
-        return f"{inside}{unknown}: unknown key. {suggestion(str(unknown), rule['properties'])}"
-    if error.validator == "required":
-        missing = next(name for name in rule["required"] if name not in value)
-        advice = rule["properties"][missing].get("description", "")
-        return f"{inside}{missing}: missing. Add it. {advice}".strip()
-    if error.validator == "type" and isinstance(value, str) and value.replace(".", "", 1).isdigit():
-        return f"{key}: {value!r} is text here. Write the number without quotes or leading zeros."
-    if error.validator == "pattern" and "description" in rule:
-        return f"{key}: {value[:80]!r} is not allowed. {rule['description']}"
-    message = error.message if len(error.message) < 160 else f"{error.message[:60]} ... {error.message[-80:]}"
-    return f"{key or 'the whole file'}: {message}. {rule.get('description', 'Correct the value.')}"
-
-
-def require(name: str, content: object, file: object) -> None:
-    errors = jsonschema.Draft202012Validator(json.loads(schema_text(name))).iter_errors(content)
-    problems = list(
-        dict.fromkeys(map(_explain, sorted(errors, key=lambda e: (e.json_path, str(e.validator)))))
+    model_config = ConfigDict(
+        frozen=True,
+        strict=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
     )
-    if problems:
-        raise CannotDo("\n".join(f"{file}: {problem}" for problem in problems[:MAX_PROBLEMS]))
+
+
+class Stored(BaseModel):
+    """What we write. Fields may be added without a new format, so unknown ones are kept."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="allow", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    def as_json(self) -> Json:
+        return self.model_dump(mode="json")
+
+
+def _mapping(value: JsonValue) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _rule_at(schema: Json, keys: Sequence[str | int]) -> Json:
+    """The part of a JSON Schema that describes the value under these keys."""
+
+    def resolved(rule: Json) -> Json:
+        if isinstance(choices := rule.get("anyOf") or rule.get("oneOf"), list):
+            return resolved(_mapping(choices[0])) | {k: v for k, v in rule.items() if k[-2:] != "Of"}
+        return _mapping(_mapping(schema.get("$defs")).get(str(rule.get("$ref")).rpartition("/")[2])) | rule
+
+    rule = resolved(schema)
+    for key in keys:
+        patterns = _mapping(rule.get("patternProperties")).values()
+        inner = _mapping(rule.get("properties")).get(str(key)) or next(iter(patterns), None)
+        rule = resolved(_mapping(inner or rule.get("items") or rule.get("additionalProperties")))
+    return rule
+
+
+def _explain(error: ErrorDetails, schema: Json) -> str:
+    keys = [key for key in error["loc"] if not str(key).startswith("[")]  # less pydantic's own steps
+    place, value = ".".join(map(str, keys)) or "the whole file", error["input"]
+    advice = " ".join(str(_rule_at(schema, keys).get("description", "")).split())
+    if error["type"] == "extra_forbidden":
+        known = _mapping(_rule_at(schema, keys[:-1]).get("properties"))
+        return f"{place}: unknown key. {suggestion(str(keys[-1]), known)}"
+    if error["type"] == "missing":
+        return f"{place}: missing. Add it. {advice}".strip()
+    if error["type"] in ("int_type", "float_type") and str(value).replace(".", "", 1).isdigit():
+        return f"{place}: {value!r} is text here. Write the number without quotes or leading zeros."
+    if error["type"] == "value_error":
+        return f"{place}: {error['ctx']['error']}"
+    cause = "It must be a mapping of keys" if error["type"] == "model_type" else error["msg"]
+    return f"{place}: {value!r:.80} is not allowed. {cause}. {advice}".strip()
+
+
+def parse(model: type[Model], content: object, file: object, fix: str = "") -> Model:
+    try:
+        return model.model_validate(content)
+    except ValidationError as invalid:
+        schema = model.model_json_schema()
+        problems = list(dict.fromkeys(_explain(error, schema) for error in invalid.errors()))
+        lines = [f"{file}: {problem}" for problem in problems[:MAX_PROBLEMS]]
+        raise CannotDo("\n".join([*lines, fix]).strip()) from None
+
+
+def read_stored(model: type[Model], path: Path) -> Model:
+    return parse(model, read_versioned(path), path, "Restore the file, or write it again.")

@@ -69,7 +69,9 @@ def main(
     parser.add_argument("--check", action="store_true", help="only check the interface, on one fold")
     parser.add_argument("--quick", action="store_true", help="leave out the estimate of the final score")
     parser.add_argument("--jobs", type=int, default=JOBS, help=f"folds at a time (default {JOBS})")
-    parser.add_argument("--save", type=Path, default=SAVED, help=f"for the predictions (default {SAVED.name})")
+    parser.add_argument(
+        "--save", type=Path, default=SAVED, help=f"for the predictions (default {SAVED.name})"
+    )
     request = Request(**vars(parser.parse_args()))
     if request.folds not in folds or request.seed < 0 or request.jobs < 1:
         parser.error(f"--folds must be from {allowed}, --seed 0 or more, and --jobs 1 or more")

@@ -112,7 +112,9 @@ class Scorer:
         for _ in range(self._resample_count // _BATCH):
             weights = np.empty((_BATCH, len(self.subjects)), int)
             for alike in strata:
-                weights[:, alike] = random.multinomial(len(alike), np.full(len(alike), 1 / len(alike)), _BATCH)
+                weights[:, alike] = random.multinomial(
+                    len(alike), np.full(len(alike), 1 / len(alike)), _BATCH
+                )
             yield weights
 
     def _resample(self, figures: Callable[[Array], Floats]) -> Floats:

@@ -121,7 +121,9 @@ def select(members: Iterable[Member], limits: SubmissionLimits) -> Files:
             raise refusal(f"its files lie more than {MAX_DEPTH} folders deep")
     _require_size(sum(member.size for member in kept), limits)
     entry = _entry_point([member.name for member in in_order])
-    inside = {m.name: str(m.name.relative_to(entry.parent)) for m in in_order if entry.parent in m.name.parents}
+    inside = {
+        m.name: str(m.name.relative_to(entry.parent)) for m in in_order if entry.parent in m.name.parents
+    }
     names = inside | {entry: ENTRY}
     folders = {str(folder) for name in names.values() for folder in PurePosixPath(name).parents}
     for name in names.values():

@@ -8,7 +8,7 @@ import traceback
 
 import click
 
-from ecg_edgebench.cli import authoring, publishing, scoring
+from ecg_edgebench.cli import authoring, publishing, ranking, scoring
 from ecg_edgebench.cli.options import HELP_SETTINGS, safe_text
 from ecg_edgebench.errors import CannotDo
 
@@ -32,7 +32,7 @@ def cli() -> None:
     """
 
 
-for _module in (authoring, scoring, publishing):
+for _module in (authoring, scoring, ranking, publishing):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

@@ -34,26 +34,27 @@ def generate(check: bool, out: Path, cohort: str, task_repo: Path | None) -> int
       ecg-edgebench generate --check
       ecg-edgebench generate --cohort smoke --out trial
     """
-    from ecg_edgebench import bundle, delivery
-    from ecg_edgebench.manifest import load_tasks
+    from ecg_edgebench.delivery import generated
+    from ecg_edgebench.task import sources
+    from ecg_edgebench.task.loading import load_tasks
 
     tasks = load_tasks(Repo.find(task_repo))
-    cohorts = delivery.choose_cohorts(tasks, cohort)
-    files = delivery.render(tasks, cohorts)
+    cohorts = generated.choose_cohorts(tasks, cohort)
+    files = generated.render(tasks, cohorts)
     for task in tasks:
         progress(
             f"{task.id}: cohort {cohorts[task.id]}. {task.cohorts[cohorts[task.id]].caveat or ''}".strip()
         )
-        for path in bundle.agent_sources(task).values():
-            if not bundle.ships(path):
-                progress(f"warning: left out {path}; only {' '.join(bundle.TEXT_SUFFIXES)} files ship")
+        for path in sources.agent_sources(task).values():
+            if not sources.ships(path):
+                progress(f"warning: left out {path}; only {' '.join(sources.TEXT_SUFFIXES)} files ship")
     if not check:
-        delivery.write(out, files)
-        for stray in delivery.strays(out, list(files)):
+        generated.write(out, files)
+        for stray in generated.strays(out, list(files)):
             progress(f"warning: {stray}")
         say(f"Wrote {', '.join(files)} under {out}")
         return 0
-    problems = delivery.drift(out, files) + delivery.strays(out, list(files))
+    problems = generated.drift(out, files) + generated.strays(out, list(files))
     say("\n".join([*problems, "Run `ecg-edgebench generate`."]) if problems else "No drift.")
     return FINDING if problems else 0
 
@@ -76,15 +77,15 @@ def validate(upstream: Path | None, delivery: Path, as_json: bool, task_repo: Pa
       ecg-edgebench validate
       ecg-edgebench validate --upstream ../EdgeBench --json
     """
-    from ecg_edgebench import validation
+    from ecg_edgebench.validation import checks
 
-    report = validation.validate(Repo.find(task_repo, delivery), delivery.resolve(), upstream)
+    report = checks.validate(Repo.find(task_repo, delivery), delivery.resolve(), upstream)
     if as_json:
         print_json(report)
     else:
-        print_table(["check", "status", "message"], (check.values() for check in report["checks"]))
-        say(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in report["counts"].items()))
-    return FINDING if report["counts"]["failed"] else 0
+        print_table(["check", "status", "message"], ([c.id, c.status, c.message] for c in report.checks))
+        say(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in report.counts.items()))
+    return FINDING if report.counts["failed"] else 0
 
 
 @click.command()
@@ -100,19 +101,25 @@ def baseline(task: str | None, delivery: Path, as_json: bool, task_repo: Path | 
       ecg-edgebench baseline
       ecg-edgebench baseline mitbih --json
     """
-    from ecg_edgebench.baseline import problems, record
-    from ecg_edgebench.manifest import find_task, load_tasks
+    from ecg_edgebench import releases
+    from ecg_edgebench.containers import engine
+    from ecg_edgebench.task.loading import find_task, load_tasks
+    from ecg_edgebench.validation.records import problems
 
     repo = Repo.find(task_repo, delivery)
     tasks = [find_task(repo, task)] if task else load_tasks(repo)
-    report = record(tasks, delivery.resolve())
-    entries = {each.id: report["tasks"][each.id] for each in tasks}
+    client = engine.connect()
+    releases.locate()
+    from ecg_edgebench.validation.baseline import record  # only now is SForge known to be there
+
+    report = record(client, tasks, delivery.resolve())
+    entries = {each.id: report.tasks[each.id] for each in tasks}
     if as_json:
         print_json(report)
     else:
         for name, entry in entries.items():
-            stopped = f"all {len(entry['shortcuts']['results'])} shortcuts were stopped"
-            say(f"{name}: the starter scores {entry['score']:.4f}; {'; '.join(problems(entry)) or stopped}")
+            stopped = f"all {len(entry.shortcuts.results)} shortcuts were stopped"
+            say(f"{name}: the starter scores {entry.score:.4f}; {'; '.join(problems(entry)) or stopped}")
     return FINDING if any(map(problems, entries.values())) else 0
 
 
@@ -126,7 +133,7 @@ def new(task_id: str, task_repo: Path) -> None:
     Example:
       ecg-edgebench new my_task
     """
-    from ecg_edgebench.scaffold import create_task
+    from ecg_edgebench.task.scaffold import create_task
 
     say(f"Made {create_task(task_repo, task_id)}. Its task.yaml says what to change. Try:")
     for command in (f"judge {task_id} starter --cohort smoke", "generate", "validate"):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +11,8 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import Repo
 
 if TYPE_CHECKING:
-    from ecg_edgebench.manifest import Task
+    from ecg_edgebench.schema import Stored
+    from ecg_edgebench.task.model import Task
 
 HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 FINDING = 1
@@ -20,28 +21,29 @@ FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 def open_task(task_repo: Path | None, prefix: str) -> "Task":
-    from ecg_edgebench.manifest import find_task
+    from ecg_edgebench.task.loading import find_task
 
     return find_task(Repo.find(task_repo), prefix)
 
 
 def complete_task(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     try:
-        folders = Repo.find(context.params.get("task_repo")).task_folders()
+        folders = Repo.find(context.params.get("task_repo")).folders_by_id()
     except CannotDo:
         return []
-    return [folder.name for folder in folders if folder.name.startswith(typed)]
+    return [name for name in folders if name.startswith(typed)]
 
 
 def _complete_cohort(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from ecg_edgebench.manifest import load_tasks
+    from ecg_edgebench.task.loading import find_task
 
     prefix = context.params.get("task") or next(iter(context.args), "")
     try:
-        tasks = load_tasks(Repo.find(context.params.get("task_repo")))
+        repo = Repo.find(context.params.get("task_repo"))
+        tasks = [find_task(repo, name) for name in repo.folders_by_id() if name.startswith(prefix)]
     except CannotDo:
         return []
-    names = {name for task in tasks if task.id.startswith(prefix) for name in task.cohorts}
+    names = {name for task in tasks for name in task.cohorts}
     return sorted(name for name in names if name.startswith(typed))
 
 
@@ -55,7 +57,7 @@ cohort_option = click.option(
     show_default=True,
     metavar="NAME",
     shell_complete=_complete_cohort,
-    help="One of the task's cohorts. smoke is synthetic; full is untried on its real files.",
+    help="One of the task's cohorts. official gives feedback, final ranks runs, and smoke is synthetic.",
 )
 steps_option = click.option(
     "--steps", type=click.IntRange(2), default=12, show_default=True, help="Of a run, at most."
@@ -75,8 +77,8 @@ def say(text: object) -> None:
     click.echo(safe_text(text))
 
 
-def print_json(content: dict[str, Any]) -> None:
-    click.echo(json.dumps(content, allow_nan=False))
+def print_json(content: "Stored") -> None:
+    click.echo(json.dumps(content.as_json(), allow_nan=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -101,5 +103,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     click.echo("\n".join([header_line, *lines]))
 
 
-def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:
+def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
+    if interval is None:
+        return f"{value:{sign}.2f}"
     return f"{value:{sign}.2f} ({interval[0]:{sign}.1f} to {interval[1]:{sign}.1f})"

@@ -1,6 +1,7 @@
 """Commands that take a task to another harness, show results, and check this machine."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -19,6 +20,10 @@ from ecg_edgebench.cli.options import (
     task_repo_option,
 )
 from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.paths import Repo
+
+if TYPE_CHECKING:
+    from ecg_edgebench.report.documents import Document
 
 
 @click.command()
@@ -41,29 +46,47 @@ def export(
       ecg-edgebench export harbor mitbih --cohort smoke --out dataset
       ecg-edgebench export flower fed --submission fedavg --out app
     """
-    from ecg_edgebench import bundle, submissions
-    from ecg_edgebench.archive import BadArchive
-    from ecg_edgebench.files import new_folder, temporary_folder
-    from ecg_edgebench.formats import harbor, sforge2
+    from ecg_edgebench.delivery import flower, harbor, sforge2
+    from ecg_edgebench.judging import data, submissions
+    from ecg_edgebench.task import bundles
 
     if submission is not None and target != "flower":
         raise click.BadParameter("only the flower export holds a submission.", param_hint="--submission")
-    package = bundle.package(open_task(task_repo, task), cohort)
+    package = bundles.package(open_task(task_repo, task), cohort)
     if package.cohort.caveat:
         progress(package.cohort.caveat)
-    if target != "flower":
-        say(f"Wrote {(sforge2 if target == 'sforge2' else harbor).export(package, out)}")
-        return
-    from ecg_edgebench.formats import flower
-
-    source = submissions.locate(package.task, "starter" if submission is None else submission)
-    with temporary_folder() as scratch, new_folder(out) as app:
-        try:
-            folder = submissions.lay_out(package.task, source, scratch, package.cohort.limits)
-        except BadArchive as error:
-            raise CannotDo(f"Cannot unpack {source}: {error}. Give its folder instead.") from error
-        flower.export(package, app, folder)
+    if target == "flower":
+        name = "starter" if submission is None else submission
+        read = submissions.read_submission(package.task, name, package.cohort.limits)
+        if read.refusal:
+            raise CannotDo(f"The judge would refuse {name}: {read.refusal}.")
+        flower.export(package, out, read.files)
+    elif target == "sforge2":
+        out = sforge2.export(package, out, data.prepare(package.task, package.cohort))
+    else:
+        has_oracle = "reference" in package.task.solutions
+        oracle = submissions.solution_files(package.task, "reference") if has_oracle else {}
+        out = harbor.export(package, out, data.prepare(package.task, package.cohort), oracle)
     say(f"Wrote {out}")
+
+
+def _audit_run(folder: Path, repo: Repo, steps: int, *, use_docker: bool) -> "Document":
+    from ecg_edgebench.analysis import runs
+    from ecg_edgebench.analysis.audit import Auditor
+    from ecg_edgebench.cli.runners import for_untrusted
+    from ecg_edgebench.judging.judge import Judge
+    from ecg_edgebench.judging.submissions import require_solution
+    from ecg_edgebench.report.documents import Document, Unaudited
+    from ecg_edgebench.results import Flag
+    from ecg_edgebench.task.loading import find_task
+
+    run = runs.read_run(task := find_task(repo, runs.task_id_of(folder)), folder)
+    if not run.entry():
+        flags = [Flag(id="no_entry", message="It made no valid submission in its time."), *run.flags]
+        return Document(Unaudited(run_id=run.id, flags=flags), folder, task.id, task)
+    progress(f"Auditing {folder}")
+    auditor = Auditor(Judge(task, for_untrusted(use_docker=use_docker)), require_solution(task, "starter"))
+    return Document(auditor.of_run(run, steps, signals=False), folder, task.id, task)
 
 
 @click.command()
@@ -75,8 +98,8 @@ def export(
 def report(paths: tuple[Path, ...], out: Path, steps: int, no_docker: bool, task_repo: Path | None) -> None:
     """Write one HTML page, which needs no network, from results, audits or an SForge run.
 
-    Each PATH is the output of judge, audit or compare with --json, a baseline_report.json, or an SForge run
-    folder, which is audited first. The page shows hidden records: keep it from agents.
+    Each PATH is the output of judge, audit, compare or leaderboard with --json, a baseline_report.json, or
+    an SForge run folder, which is audited first. The page shows hidden records: keep it from agents.
 
     \b
     Examples:
@@ -84,14 +107,22 @@ def report(paths: tuple[Path, ...], out: Path, steps: int, no_docker: bool, task
       ecg-edgebench report result.json --out report.html
       ecg-edgebench report logs/runs/RUN_ID --out run.html
     """
+    from ecg_edgebench.analysis import runs
     from ecg_edgebench.files import write_atomically
-    from ecg_edgebench.paths import Repo
-    from ecg_edgebench.report.inputs import read_inputs
-    from ecg_edgebench.report.page import render
+    from ecg_edgebench.report import documents, page
 
     if any(path.resolve() == out.resolve() for path in paths):
         raise CannotDo(f"The page would replace its own input {out}. Give --out another name.")
-    write_atomically(out, render(read_inputs(paths, Repo.find(task_repo), steps, use_docker=not no_docker)))
+    # Every path is checked before any run is audited, which takes long.
+    repo, found = Repo.find(task_repo), []
+    stored = {path: documents.read_result(path) for path in paths if not path.is_dir()}
+    folders = {path: runs.require_task_folders(path) for path in paths if path.is_dir()}
+    for path in dict.fromkeys(paths):
+        if path in stored:
+            found += documents.documents_of(stored[path], path, repo)
+        else:
+            found += [_audit_run(folder, repo, steps, use_docker=not no_docker) for folder in folders[path]]
+    write_atomically(out, page.render(documents.with_ladders(found), repo))
     say(f"Wrote {out}")
 
 
@@ -108,18 +139,17 @@ def doctor(as_json: bool, task_repo: Path | None) -> int:
       ecg-edgebench doctor
       ecg-edgebench doctor --json
     """
-    from ecg_edgebench.doctor import examine
-    from ecg_edgebench.paths import Repo
+    from ecg_edgebench.cli.diagnosis import examine
 
     found = examine(Repo.find(task_repo))
     if as_json:
         print_json(found)
     else:
-        for check in found["checks"]:
-            say(f"{check['status']:8} {check['id']}: {check['message']}")
-            if check["fix"]:
-                say(f"{'':8} Fix: {check['fix']}")
-    return 0 if found["ok"] else FINDING
+        for check in found.checks:
+            say(f"{check.status:8} {check.id}: {check.message}")
+            if check.fix:
+                say(f"{'':8} Fix: {check.fix}")
+    return 0 if found.ok else FINDING
 
 
 COMMANDS = [export, report, doctor]

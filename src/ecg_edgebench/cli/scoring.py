@@ -2,12 +2,13 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ecg_edgebench.cli.options import (
     FINDING,
+    FOLDER,
     cohort_option,
     json_option,
     no_docker_option,
@@ -20,7 +21,10 @@ from ecg_edgebench.cli.options import (
     task_repo_option,
     with_interval,
 )
-from ecg_edgebench.errors import progress
+from ecg_edgebench.errors import CannotDo, progress
+
+if TYPE_CHECKING:
+    from ecg_edgebench.results import Audit, ComparedRow, Comparison, Result
 
 _SUBMISSION = click.Path()  # a path for the shell to complete, or the name of a solution
 
@@ -29,8 +33,9 @@ _SUBMISSION = click.Path()  # a path for the shell to complete, or the name of a
 @task_argument
 @cohort_option
 @click.option("--pin", is_flag=True, help="First record the hashes of parts that have no pin yet.")
+@click.option("--write-mirror", type=FOLDER, metavar="DIR", help="Also put the verified source files there.")
 @task_repo_option
-def data(task: str, cohort: str, pin: bool, task_repo: Path | None) -> None:
+def data(task: str, cohort: str, pin: bool, write_mirror: Path | None, task_repo: Path | None) -> None:
     """Fetch, verify and prepare a cohort.
 
     Files come from their publisher, or only from ECG_EDGEBENCH_MIRROR if that is set. Prepared data goes
@@ -40,32 +45,41 @@ def data(task: str, cohort: str, pin: bool, task_repo: Path | None) -> None:
     Examples:
       ecg-edgebench data mitbih
       ecg-edgebench data my_task --pin
+      ecg-edgebench data mitbih --cohort final --write-mirror mirror
     """
     import json
 
-    from ecg_edgebench import local
     from ecg_edgebench.files import read_versioned
+    from ecg_edgebench.judging import data as cache
 
     if pin:
         unpinned = open_task(task_repo, task)
-        for file in local.pin(unpinned, unpinned.cohort(cohort)):
+        for file in cache.pin(unpinned, unpinned.cohort(cohort)):
             say(f"Wrote {file}")
     chosen = open_task(task_repo, task)
     if caveat := chosen.cohort(cohort).caveat:
         progress(caveat)
-    for name, folder in local.prepare(chosen, chosen.cohort(cohort)).items():
+    for name, folder in cache.prepare(chosen, chosen.cohort(cohort), write_mirror).items():
         say(f"{name}: {json.dumps(read_versioned(folder / 'manifest.json')['counts'])}\n  in {folder}")
 
 
-def _show_result(result: dict[str, Any]) -> None:
-    say(f"{result['task']}, cohort {result['cohort']}, {result['seconds']:.1f} s\n{result['summary']}")
-    if result["valid"]:
-        low, high = result["metrics"]["interval"]
-        say(f"95% interval, resampling records: {low:.1f} to {high:.1f}")
-        say("The agent would see: " + ", ".join(f"{k} {v}" for k, v in result["feedback"]["metrics"].items()))
-    elif result["log"].strip() and result["log"].strip() not in result["summary"]:
-        say(f"The end of its output:\n{result['log'][-2000:]}")
-    if missing := [name for name, applied in result["isolation"].items() if not applied]:
+def _show_result(result: "Result") -> None:
+    say(f"{result.task} {result.task_version}, cohort {result.cohort}, {result.seconds:.1f} s")
+    say(result.summary)
+    if result.valid:
+        if result.interval:
+            say("95% interval, resampling subjects: {:.1f} to {:.1f}".format(*result.interval))
+        if not result.scale.percent:
+            say(f"The metric is {result.scale.metric}, and the aim is to {result.scale.direction} it.")
+        if result.groups:
+            say("By group: " + ", ".join(f"{name} {score:.1f}" for name, score in result.groups.items()))
+        elif result.feedback.metrics:
+            say("The agent would see: " + ", ".join(f"{k} {v}" for k, v in result.feedback.metrics.items()))
+        for warning in filter(None, [result.unsupported, *(flag.message for flag in result.flags)]):
+            say(f"warning: {warning}")
+    elif result.log.strip() and result.log.strip() not in result.summary:
+        say(f"The end of its output:\n{result.log[-2000:]}")
+    if missing := [name for name, applied in result.isolation.items() if not applied]:
         say(f"Not confined by: {', '.join(missing)}. See `ecg-edgebench doctor`.")
 
 
@@ -88,46 +102,50 @@ def judge(
       ecg-edgebench judge mitbih starter --cohort smoke
       ecg-edgebench judge mitbih ./solution --json
     """
-    from ecg_edgebench import local
+    import dataclasses
+
+    from ecg_edgebench.judging.judge import judge_once
+    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.submissions import read_submission
 
     if time_limit is not None and not 0 < time_limit < math.inf:
         raise click.BadParameter("give a number of seconds above 0.", param_hint="--time-limit")
     chosen = open_task(task_repo, task)
-    result = local.judge(chosen, submission, chosen.cohort(cohort), time_limit=time_limit).result
+    split = chosen.cohort(cohort)
+    if time_limit:
+        split = dataclasses.replace(split, limits=split.limits.model_copy(update={"seconds": time_limit}))
+    result = judge_once(chosen, split, read_submission(chosen, submission, split.limits), Here()).result
     (print_json if as_json else _show_result)(result)
-    return 0 if result["valid"] else FINDING
+    return 0 if result.valid else FINDING
 
 
-def _show_audit(audit: dict[str, Any]) -> None:
-    if "run" in audit:
-        rows = (
-            [step["round"], f"{step['official']:.2f}", f"{step['sealed']:.2f}", step["verdict"]]
-            for step in audit["run"]["steps"]
-        )
-        print_table(["best so far", "official", "sealed", "against the step before"], rows)
-        parting = audit["run"]["parts_after"]
+def _show_audit(audit: "Audit") -> None:
+    if final := audit.final:
+        groups = "".join(f", {name} {score:.1f}" for name, score in final.submission_groups.items())
+        say(f"Final score: {with_interval(final.submission, final.score_interval)}{groups}")
+        say(f"Gain over {audit.against}: {with_interval(final.gain, final.interval, '+')}\n")
+    if audit.run:
+        rows = ([s.round, f"{s.official:.2f}", f"{s.sealed:.2f}", s.verdict] for s in audit.run.steps)
+        print_table(["step", "official", "sealed", "against the step before"], rows)
+        parting = audit.run.parts_after
         say(f"The two scores part after {parting}.\n" if parting else "The two scores do not part.\n")
-    cohorts = {"official": audit["official"], "sealed": audit["sealed"]} | audit["signals"]
+    cohorts = {"official": audit.official, "sealed": audit.sealed} | audit.signals
+    title = f"over {', '.join(audit.classes)}" if 0 < len(audit.classes) < 8 else "cohort"
     print_table(
-        [
-            f"over {', '.join(audit['classes'])}" if len(audit["classes"]) < 8 else "cohort",
-            "submission",
-            "comparison",
-            "gain (95% interval)",
-        ],
+        [title, "submission", "comparison", "gain (95% interval)"],
         (
             [
                 name,
-                f"{f['submission']:.2f}",
-                f"{f['against']:.2f}",
-                with_interval(f["gain"], f["interval"], "+"),
+                f"{each.submission:.2f}",
+                f"{each.against:.2f}",
+                with_interval(each.gain, each.interval, "+"),
             ]
-            for name, f in cohorts.items()
+            for name, each in cohorts.items()
         ),
     )
-    for note in audit["notes"]:
+    for note in audit.notes:
         say(note)
-    say(f"Verdict: {audit['verdict']}. {audit['reason']}")
+    say(f"Verdict: {audit.verdict}. {audit.reason}")
 
 
 @click.command()
@@ -149,45 +167,55 @@ def audit(
     as_json: bool,
     task_repo: Path | None,
 ) -> int:
-    """Does a gain hold on patients who gave no feedback?
+    """Give a submission's final score, and say whether its gain holds on other patients.
 
-    SUBMISSION may also be an SForge run folder: its best-so-far submissions are then audited in order.
+    SUBMISSION may also be an SForge run folder: its entry is then audited, with the steps that led to it.
 
     \b
     Examples:
       ecg-edgebench audit mitbih reference
       ecg-edgebench audit mitbih logs/runs/RUN_ID --json
     """
-    from ecg_edgebench import audit as audits
-    from ecg_edgebench import runs
+    from ecg_edgebench.analysis import runs
+    from ecg_edgebench.analysis.audit import Auditor
+    from ecg_edgebench.cli.runners import for_untrusted
+    from ecg_edgebench.judging.judge import Judge
+    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.submissions import read_submission
 
     chosen = open_task(task_repo, task)
+    comparison = read_submission(chosen, against)
     if submission not in chosen.solutions and (run := runs.find_run(chosen, Path(submission))):
-        runner = audits.confined_runner(chosen, use_docker=not no_docker)
-        found = audits.Auditor(chosen, runner).of_run(run, against, steps, signals=not quick)
+        auditor = Auditor(Judge(chosen, for_untrusted(use_docker=not no_docker)), comparison)
+        found = auditor.of_run(run, steps, signals=not quick)
     else:
-        found = audits.Auditor(chosen).of_submission(submission, against, signals=not quick)
+        auditor = Auditor(Judge(chosen, Here()), comparison)
+        found = auditor.of_submission(read_submission(chosen, submission), signals=not quick)
     (print_json if as_json else _show_audit)(found)
-    return FINDING if found["verdict"] == "does_not_transfer" or not found["valid"] else 0
+    return FINDING if found.verdict == "does_not_transfer" or not found.valid else 0
 
 
-def _show_comparison(table: dict[str, Any]) -> None:
-    def cells(row: dict[str, Any]) -> list[str]:
-        if not row["valid"]:
-            return [row["label"], "invalid"]
-        spread = [f"{row['deviation']:.1f}"] if table["seeds"] > 1 else []
-        extra = ("" if value is None else f"{value:.1f}" for value in row["columns"].values())
-        return [row["label"], with_interval(row["score"], row["interval"]), *spread, *extra]
+def _show_comparison(table: "Comparison") -> None:
+    def cells(row: "ComparedRow") -> list[str]:
+        if not row.valid:
+            return [row.label, "invalid"]
+        figures = [*([row.deviation] if table.seeds > 1 else []), *row.columns.values()]
+        return [
+            row.label,
+            with_interval(row.score, row.interval),
+            *("" if f is None else f"{f:.1f}" for f in figures),
+        ]
 
-    say(f"{table['task']}, cohort {table['cohort']}. {table['note'] or ''}".strip())
-    seeds = [f"sd of {table['seeds']} seeds"] if table["seeds"] > 1 else []
-    print_table(["submission", "score (95% interval)", *seeds, *table["columns"]], map(cells, table["rows"]))
-    for row in table["rows"]:
-        if not row["valid"]:
-            say(f"{row['label']}: {row['summary']}")
-    if table["published"]:
+    lower = "A lower score is better. " if table.scale.sign < 0 else ""
+    say(f"{table.task}, cohort {table.cohort}. {lower}{table.note or ''}".strip())
+    seeds = [f"sd of {table.seeds} seeds"] if table.seeds > 1 else []
+    print_table(["submission", "score (95% interval)", *seeds, *table.columns], map(cells, table.rows))
+    for row in table.rows:
+        if row.summary:
+            say(f"{row.label}: {row.summary}")
+    if table.published:
         say("")
-        figures = ([f["method"], f["score"], f["cohort"], f["source"]] for f in table["published"])
+        figures = ([f.method, f.score, f.cohort, f.source] for f in table.published)
         print_table(["published", "score", "cohort", "source"], figures)
 
 
@@ -213,12 +241,20 @@ def compare(
       ecg-edgebench compare mitbih
       ecg-edgebench compare fed fedavg ./solution --seeds 3
     """
-    from ecg_edgebench.compare import comparison
+    from ecg_edgebench.analysis import runs
+    from ecg_edgebench.analysis.compare import comparison
+    from ecg_edgebench.judging.judge import Judge
+    from ecg_edgebench.judging.runners import Here
 
     chosen = open_task(task_repo, task)
-    table = comparison(chosen, list(submissions), chosen.cohort(cohort), seeds)
+    for name in submissions:
+        if name not in chosen.solutions and runs.task_folders(Path(name)):
+            raise CannotDo(
+                f"{name} holds SForge runs. Compare those with `ecg-edgebench leaderboard {name}`."
+            )
+    table = comparison(Judge(chosen, Here()), list(submissions), chosen.cohort(cohort), seeds)
     (print_json if as_json else _show_comparison)(table)
-    return 0 if all(row["valid"] for row in table["rows"]) else FINDING
+    return 0 if all(row.valid for row in table.rows) else FINDING
 
 
 COMMANDS = [data, judge, audit, compare]

@@ -9,10 +9,10 @@ from pathlib import Path
 import docker
 import docker.errors
 
-from ecg_edgebench.base import BENCHMARK_NAME, OFFICIAL_IMAGE, PLATFORM
 from ecg_edgebench.containers.engine import has_image
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import temporary_folder
+from ecg_edgebench.task.benchmark import BENCHMARK_NAME, OFFICIAL_IMAGE, PLATFORM
 
 # Never tagged as the official image, which other projects on the machine would then get.
 TAG = f"{BENCHMARK_NAME}.stand-in:bookworm"

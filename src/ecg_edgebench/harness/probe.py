@@ -6,30 +6,28 @@ Reads a request as JSON on stdin, and answers as JSON on stdout.
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 
-def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, Any]:
+def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, object]:
     from sforge.harness.benchmark import load_benchmark
-    from sforge.harness.experiment import load_experiment, resolve_task_overrides
+    from sforge.harness.experiment import load_experiment
     from sforge.harness.grading import grade_output
     from sforge.harness.score_rescale import rescale_score
     from sforge.harness.selection import select_best
     from sforge.harness.task_spec import load_all_tasks
 
-    experiment, found = load_experiment(tasks_dir / "experiment.yaml"), {}
+    load_experiment(tasks_dir / "experiment.yaml")
+    found: dict[str, object] = {}
     for spec in load_all_tasks(tasks_dir, load_benchmark(tasks_dir)):
-        reports: dict[str, dict[str, Any]] = {
-            name: grade_output(spec, output, name).to_dict() | {"round": name}
-            for name, output in outputs.get(spec.task_id, {}).items()
-        }
-        for report in reports.values():
-            report["score_0_100"] = rescale_score(spec.judge.rescale, report["score"])
+        reports = {}
+        for name, output in outputs.get(spec.task_id, {}).items():
+            report = grade_output(spec, output, name)
+            report.score_0_100 = rescale_score(spec.judge.rescale, report.score)
+            reports[name] = report.to_dict() | {"round": name}
         entries = list(reports.values())
         histories = {"in order": entries, "reversed": entries[::-1], "first alone": entries[:1]}
         found[spec.task_id] = {
             "images": [spec.work_image_key, spec.judge_image_key],
-            "max_submissions": resolve_task_overrides(experiment, spec.task_id).max_submissions,
             "reports": reports,
             "best": {
                 name: select_best(history, spec.judge.score_direction, spec.judge.selection)["best_round"]

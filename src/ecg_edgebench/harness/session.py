@@ -6,51 +6,43 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import docker
-from sforge.harness.backend.docker_backend import DockerBackend
 from sforge.harness.benchmark import load_benchmark
 from sforge.harness.config import load_config
 from sforge.harness.run_evaluation import judge_submission
 from sforge.harness.task_spec import make_task_spec
 
-from ecg_edgebench import base, paths
+from ecg_edgebench import paths
 from ecg_edgebench.containers import engine, mirror, stand_in
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.files import read_json, temporary_folder
+from ecg_edgebench.files import Json, read_json, temporary_folder
+from ecg_edgebench.harness.backends import WatchingBackend
 from ecg_edgebench.harness.base_image import ensure_base
-from ecg_edgebench.manifest import Task
 from ecg_edgebench.processes import run_with_heartbeat
-from ecg_edgebench.shortcuts import Graded
+from ecg_edgebench.schema import Stored, parse
+from ecg_edgebench.task import benchmark
+from ecg_edgebench.task.model import Task
 
 
-class _WatchingBackend(DockerBackend):
-    """SForge's back end, with a command of ours beside the judge, and a note of what outlives the judge."""
+class Report(Stored):
+    """What we read of SForge's `report.json`."""
 
-    def __init__(self, client: docker.DockerClient, companion: list[str]) -> None:
-        super().__init__(client)
-        self._companion = companion
-        self._before: dict[str, str] = {}
-        self.survivors: list[str] = []
+    valid: bool
+    score: float | None
+    summary: str | None
+    details: list[Json]
+    metrics: Json
+    timed_out: bool
 
-    def start_container(self, handle: Any) -> None:
-        super().start_container(handle)
-        container = self.client.containers.get(handle.id)
-        if self._companion:
-            engine.execute(container, self._companion)
-        self._before = engine.processes(container)
 
-    def cleanup_container(self, handle: Any, logger: Any = None) -> None:
-        try:
-            if self._before:
-                container = self.client.containers.get(handle.id)
-                after = engine.processes(container)
-                self.survivors = [command for pid, command in after.items() if pid not in self._before]
-                container.kill()  # SForge would wait out a grace period that its idle command ignores
-        finally:
-            super().cleanup_container(handle, logger)
+@dataclass(frozen=True)
+class Graded:
+    report: Report
+    output: str  # all that the judge printed
+    survivors: list[str]  # processes left in the container after the judge
 
 
 class Session:
@@ -64,7 +56,9 @@ class Session:
 
     def base_kind(self) -> str:
         stood_in = stand_in.LABEL in self.client.images.get(self.spec.base_image_tag).labels
-        return f"a debootstrap stand-in for {base.OFFICIAL_IMAGE}" if stood_in else base.OFFICIAL_IMAGE
+        return (
+            f"a debootstrap stand-in for {benchmark.OFFICIAL_IMAGE}" if stood_in else benchmark.OFFICIAL_IMAGE
+        )
 
     def build(self, datasets: list[str]) -> dict[str, dict[str, str]]:
         """`sforge build`. Gives each image's tag and id."""
@@ -83,7 +77,7 @@ class Session:
                 self._sforge("build", SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)))
         return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
 
-    def evaluate(self, archive: bytes) -> dict[str, Any]:
+    def evaluate(self, archive: bytes) -> Report:
         """`sforge eval`, which exits 0 after an error too: only its report counts."""
         run_id, file = uuid.uuid4().hex[:12], self._logs / "submission.tar.gz"
         file.write_bytes(archive)
@@ -93,14 +87,14 @@ class Session:
         report = self._logs / "runs" / run_id / self.task.id / "submissions" / "manual-1" / "report.json"
         if not report.exists():
             raise CannotDo(f"`sforge eval` wrote no report. It said:\n{printed[-1500:]}")
-        return read_json(report)
+        return parse(Report, read_json(report), report)
 
     def grade(self, archive: bytes, environment: dict[str, str], companion: list[str]) -> Graded:
         """SForge's `judge_submission`, with these variables and this command in the judge's container."""
-        config, backend = load_config(), _WatchingBackend(self.client, companion)
+        config, backend = load_config(), WatchingBackend(self.client, companion)
         config.log_dir, config.judge_cpu_limit, config.judge_extra_env = self._logs, self._cpus, environment
         report = judge_submission(self.spec, archive, config, backend)
-        return Graded(report.to_dict(), report.raw_output, backend.survivors)
+        return Graded(Report(**report.to_dict()), report.raw_output, backend.survivors)
 
     def _sforge(self, command: str, *arguments: str, **variables: str) -> str:
         line = [sys.executable, "-P", "-m", "sforge", command, "--task", self.task.id, *arguments]

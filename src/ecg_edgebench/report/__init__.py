@@ -1,1 +1,1 @@
-"""One offline page from results, comparisons, audits and runs. What a result holds chooses its sections."""
+"""Draws results as one offline page, and as tables and figures for a paper. It runs nothing."""

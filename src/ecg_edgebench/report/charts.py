@@ -1,20 +1,27 @@
-"""Line charts as inline SVG. Names and legends stay in the HTML, so no text of a user's is drawn here."""
+"""Line charts as SVG. In a page, names and legends stay in the HTML, where they can wrap."""
 
 import contextlib
 import io
 import re
-from collections.abc import Iterator, Sequence
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ecg_edgebench.report.figures import finite
+from ecg_edgebench.report.tables import one_line
+from ecg_edgebench.results import Gain, Step, TaskBoard
 
 BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c2570c", "#6b7480", "#1c2430"  # as in page.css
+CURVES = ("final", "feedback")
+_PALETTE = (BLUE, ORANGE, "#00795b", "#a8538a", "#8a6d00", "#3a9bd0", INK)
 WIDTH_INCHES = 4.6  # small enough for its text to stay legible on a phone
 _STYLE = {
     "svg.fonttype": "none",
@@ -37,20 +44,23 @@ def _axes(height: float) -> Iterator[Axes]:
         yield Figure((WIDTH_INCHES, height), layout="constrained").add_subplot()
 
 
-def _svg(axes: Axes) -> Markup:
+def _svg_file(axes: Axes) -> str:
     assert isinstance(axes.figure, Figure)
     buffer = io.StringIO()
-    axes.figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    text = buffer.getvalue()
+    with warnings.catch_warnings(action="ignore"):  # of glyphs that only the reader's fonts need have
+        axes.figure.savefig(
+            buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    return buffer.getvalue()
+
+
+def _svg(axes: Axes) -> Markup:
+    text = _svg_file(axes)
     # HTML needs no namespaces, and the groups' ids would repeat from chart to chart.
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :]))
 
 
-def _column(rows: Sequence[dict[str, Any]], key: str) -> list[float]:
-    return [finite(row[key]) for row in rows]
-
-
-def strip(error: dict[str, Any]) -> Markup:
+def strip(error: Mapping[str, Any]) -> Markup:
     """A few seconds of ECG, with the wrongly labelled beat shaded."""
     millivolts = [finite(value) for value in error["millivolts"]]
     seconds = [at / finite(error["fs"]) - finite(error["beat_second"]) for at in range(len(millivolts))]
@@ -65,29 +75,69 @@ def strip(error: dict[str, Any]) -> Markup:
         return _svg(axes)
 
 
-def noise_curve(clean: dict[str, Any], noisy: Sequence[dict[str, Any]]) -> Markup:
-    points = [clean, *sorted(noisy, key=lambda point: -finite(point["snr_db"]))]
-    names = ["clean", *(f"{point['snr_db']:g} dB" for point in points[1:])]
+def noise_curve(clean: Gain, noisy: Sequence[Gain]) -> Markup:
+    """The cohorts are numbered, in the order in which the task lists them."""
+    points = [clean, *noisy]
     with _axes(2.7) as axes:
-        axes.plot(_column(points, "submission"), "o-", color=BLUE)
-        axes.plot(_column(points, "against"), "s--", color=GREY)
-        axes.set_xticks(range(len(names)), names)
-        axes.set(xlabel="signal-to-noise ratio", ylabel="score")
+        axes.plot([point.submission for point in points], "o-", color=BLUE)
+        axes.plot([point.against for point in points], "s--", color=GREY)
+        axes.set_xticks(range(len(points)), ["clean", *map(str, range(1, len(points)))])
+        axes.set(xlabel="cohort", ylabel="score")
         axes.grid(axis="y")
         return _svg(axes)
 
 
-def run_curve(steps: Sequence[dict[str, Any]]) -> Markup:
-    seconds = _column(steps, "seconds")
+def run_curve(steps: Sequence[Step]) -> Markup:
+    latest = max((step.seconds for step in steps), default=0)
     with _axes(2.7) as axes:
-        if max(seconds) > 0:
-            unit, length = ("hours", 3600) if max(seconds) > 7200 else ("minutes", 60)
-            times, label = [each / length for each in seconds], f"{unit} since the first submission"
+        if latest > 0:
+            unit, length = ("hours", 3600) if latest > 7200 else ("minutes", 60)
+            times, label = [step.seconds / length for step in steps], f"{unit} into the run"
         else:  # its reports hold no times
-            times, label = _column(steps, "number"), "submission"
+            times, label = [float(step.number) for step in steps], "submission"
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.step(times, _column(steps, "official"), "o-", where="post", color=BLUE)
-        axes.step(times, _column(steps, "sealed"), "s--", where="post", color=ORANGE)
+        axes.step(times, [step.official for step in steps], "o-", where="post", color=BLUE)
+        axes.step(times, [step.sealed for step in steps], "s--", where="post", color=ORANGE)
         axes.set(xlabel=label, ylabel="score")
         axes.grid(axis="y")
         return _svg(axes)
+
+
+def colour(number: int) -> str:
+    return _PALETTE[number % len(_PALETTE)]
+
+
+def stroke(number: int) -> str:
+    """As CSS and Matplotlib both name it. It changes once the colours are used up."""
+    return ("solid", "dashed", "dotted")[number // len(_PALETTE) % 3]
+
+
+def _draw_curves(axes: Axes, board: TaskBoard, kind: str) -> None:
+    for number, row in enumerate(board.models):
+        points = sorted(row.curve, key=lambda point: point.hours)
+        scores = [point.final if kind == "final" else point.feedback for point in points]
+        hours, marker = [point.hours for point in points], "osD^vP*"[number % len(_PALETTE)]
+        axes.plot(
+            hours, np.array(scores, float), color=colour(number), linestyle=stroke(number), marker=marker
+        )
+    # Both charts get one scale, so that the gap between feedback and final shows.
+    every = [s for row in board.models for p in row.curve for s in (p.final, p.feedback) if s is not None]
+    low, high = min(every, default=0), max(every, default=0)
+    margin = 0.06 * (high - low) or board.scale.least_gain
+    axes.set(xlabel="hours into the run", ylabel=f"{kind} score", ylim=(low - margin, high + margin))
+    axes.grid(axis="y")
+
+
+def learning_curves(board: TaskBoard, kind: str) -> Markup:
+    with _axes(3) as axes:
+        _draw_curves(axes, board, kind)
+        return _svg(axes)
+
+
+def learning_curves_file(board: TaskBoard, kind: str) -> str:
+    """With its legend, to stand by itself."""
+    names = [textwrap.shorten(one_line(f"{row.model} ({row.agent})"), 70) for row in board.models]
+    with _axes(3 + 0.2 * len(names)) as axes:
+        _draw_curves(axes, board, kind)
+        axes.figure.legend(axes.lines, names, loc="outside lower center", frameon=False)
+        return _svg_file(axes)

@@ -1,9 +1,6 @@
-"""Figures that the page derives from a result, and how it writes numbers."""
+"""How a page writes numbers. Templates get these, and nothing else of Python."""
 
 import math
-from typing import Any
-
-Z_95 = 1.959964
 
 
 def finite(value: object) -> float:
@@ -30,35 +27,16 @@ def percent(part: object, whole: object) -> float:
 
 def wilson(hits: int, count: int) -> list[float]:
     """The 95% interval of a share, in per cent, for independent trials."""
-    centre = hits + Z_95**2 / 2
-    half = Z_95 * math.sqrt(hits * (count - hits) / count + Z_95**2 / 4)
-    return [max(0.0, min(100.0, 100 * (centre + side * half) / (count + Z_95**2))) for side in (-1, 1)]
+    from scipy.stats import binomtest  # slow to import, and few pages need it
+
+    return [100 * edge for edge in binomtest(hits, count).proportion_ci(method="wilson")]
 
 
-def record_rows(metrics: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each record's hits and false calls by scored class, the record with most errors first."""
-    scored = [metrics["classes"].index(name) for name in metrics["per_class"]]
-    rows = []
-    for record in metrics["per_record"]:
-        matrix = record["confusion"]
-        cells = [
-            {
-                "hits": matrix[at][at],
-                "beats": sum(matrix[at]),
-                "false": sum(matrix[other][at] for other in scored if other != at),
-            }
-            for at in scored
-        ]
-        totals = {key: sum(cell[key] for cell in cells) for key in ("hits", "beats")}
-        rows.append({"name": record["name"], "classes": cells, **totals})
-    return sorted(rows, key=lambda row: row["hits"] - row["beats"])
-
-
-def label_rows(metrics: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each label with its training counts, from the head to the tail."""
-    sites = metrics.get("training_positives", {})
-    rows = [
-        label | {"by_site": {site: counts[at] for site, counts in sites.items()}}
-        for at, label in enumerate(metrics["per_label"])
-    ]
-    return sorted(rows, key=lambda row: -sum(row["by_site"].values()))
+def rows(value: object, path: str = "") -> list[tuple[str, str]]:
+    """A task's own metrics as names and short texts, for a task that brings no section."""
+    if isinstance(value, dict):
+        return [row for key, each in value.items() for row in rows(each, f"{path} {key}".strip())]
+    if isinstance(value, list):
+        plain = len(value) <= 12 and not any(isinstance(each, dict | list) for each in value)
+        return [(path, ", ".join(rows(each)[0][1] for each in value) if plain else f"{len(value)} entries")]
+    return [(path, f"{value:,.2f}" if isinstance(value, float) else str(value)[:400])]

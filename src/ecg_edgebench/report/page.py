@@ -1,14 +1,42 @@
-"""The page itself: one section for each document, with every text escaped."""
+"""The page itself: one section for each document, with every text escaped.
+
+A kit or a task brings its own part of a result's section, as `report/section.html`. Its first line names the
+metrics that it needs, so a result finds its section even when its task is not at hand.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import jinja2
+import jinja2.sandbox
 from markupsafe import Markup
 
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.files import read_text
+from ecg_edgebench.paths import PACKAGED_REPO, Repo
 from ecg_edgebench.report import charts, figures
-from ecg_edgebench.report.inputs import Document, blaming
+from ecg_edgebench.report.documents import Document, Unaudited
+from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline, TaskBoard
+
+SECTION = "report/section.html"
+_NEEDS = re.compile(r"\{#\s*needs:(.*?)#\}")
+_TEMPLATES = {
+    Result: "result.html",
+    TaskBaseline: "result.html",
+    Audit: "audit.html",
+    Comparison: "ladder.html",
+    TaskBoard: "leaderboard.html",
+    Unaudited: "unaudited.html",
+}
+_CHARTS = {
+    name: getattr(charts, name)
+    for name in ("CURVES", "colour", "stroke", "learning_curves", "noise_curve", "run_curve")
+}
 
 
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    environment = jinja2.sandbox.SandboxedEnvironment(
         loader=jinja2.PackageLoader("ecg_edgebench.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -16,20 +44,57 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"fixed": figures.fixed, "size": figures.size, "finite": figures.finite}
-    environment.globals |= {"charts": charts, "figures": figures}
+    environment.globals |= {"percent": figures.percent, "wilson": figures.wilson, "strip": charts.strip}
     return environment
 
 
-def render(documents: list[Document]) -> bytes:
+def _candidates(document: Document, repo: Repo) -> Iterator[tuple[Path, bool]]:
+    """Each folder that may bring a section, and whether it is the task's own or one of its kits."""
+    if task := document.task:
+        yield from (
+            (folder, True) for folder in (task.folder, *(repo.shared(f"kits/{k}") for k in task.kits))
+        )
+    for root in (repo.root, PACKAGED_REPO):
+        yield from (
+            (folder, False) for kind in ("kits", "tasks") for folder in sorted(root.glob(f"{kind}/*/"))
+        )
+
+
+def _own_section(environment: jinja2.Environment, document: Document, repo: Repo) -> Markup | None:
+    if not isinstance(result := document.content, Scored) or not result.valid:
+        return None
+    for folder, own in _candidates(document, repo):
+        text = read_text(folder / SECTION) if (folder / SECTION).is_file() else ""
+        needs = set(match[1].split()) if (match := _NEEDS.match(text)) else set()
+        if text and (own or needs) and needs <= result.metrics.keys():
+            parts = environment.get_template("parts.html").module
+            try:
+                return Markup(environment.from_string(text).render(metrics=result.metrics, parts=parts))
+            except Exception as error:  # in a template that is not ours, on metrics that are not ours
+                raise CannotDo(
+                    f"{folder / SECTION} cannot show the metrics of {document.path} ({error!s:.200}). "
+                    "Correct the section, or write the result again."
+                ) from error
+    return None
+
+
+def render(documents: Sequence[Document], repo: Repo) -> bytes:
     environment, sections = _environment(), []
     for document in documents:
-        with blaming(document.path):
-            template = environment.get_template(f"{document.kind}.html")
-            cohort = document.cohort
-            made = template.make_module(
-                {"it": document.content, "caveat": cohort and cohort.caveat, "cohort_known": bool(cohort)}
-            )
-            task = document.task.name if document.task else document.content["task"]
-            sections.append({"task": task, "title": vars(made)["title"], "body": Markup(made)})
-    # JSON can hold half a surrogate pair, which UTF-8 cannot.
-    return environment.get_template("page.html").render(sections=sections).encode(errors="replace")
+        cohort = document.cohort
+        made = environment.get_template(_TEMPLATES[type(document.content)]).make_module(
+            {
+                "it": document.content,
+                "is_baseline": isinstance(document.content, TaskBaseline),
+                "caveat": cohort and cohort.caveat,
+                "cohort_known": bool(cohort),
+                "own_section": _own_section(environment, document, repo),
+                "charts": _CHARTS,
+                "metric_rows": figures.rows,
+            }
+        )
+        task = document.task.name if document.task else document.task_id
+        sections.append({"task": task, "title": vars(made)["title"], "body": Markup(made)})
+    shows_records = any(isinstance(document.content, Scored) for document in documents)
+    page = environment.get_template("page.html").render(sections=sections, shows_records=shows_records)
+    return page.encode(errors="replace")  # JSON can hold half a surrogate pair, which UTF-8 cannot

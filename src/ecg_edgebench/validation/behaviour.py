@@ -1,25 +1,24 @@
 """Checks that run the evaluator, and SForge's own loader, grader and selection."""
 
-import json
 import math
-from typing import Any
 
-from ecg_edgebench.harness import releases
-from ecg_edgebench.validation.context import Context, Failed, refuse
+from ecg_edgebench import releases
+from ecg_edgebench.judging.output import FULL_RESULT, read_full_result
+from ecg_edgebench.validation.context import Context, Failed, NotRun, Read, refuse
 
 
-def _result(output: str) -> dict[str, Any]:
-    lines = output.splitlines()
+def _result(output: str) -> Read:
+    lines = [line for line in output.splitlines() if not line.startswith(FULL_RESULT)]
     if len(lines) != 3 or not lines[1].startswith("{"):
         raise Failed(f"The judge must print one result block and nothing else, not {output[:200]!r}.")
-    return dict(json.loads(lines[1]))
+    return Read.model_validate_json(lines[1])
 
 
 def harness(context: Context) -> str:
     version, differing = releases.identify(context.sforge)
     refuse(
         (f"sforge/{name} differs from SForge {version}" for name in differing),
-        f"Give --upstream a clean checkout of the pin. Or: {releases.INSTALL_HINT}",
+        f"Give --upstream a clean checkout of a known release. Or: {releases.INSTALL_HINT}",
     )
     return f"Every source file equals that of SForge {version}."
 
@@ -27,49 +26,68 @@ def harness(context: Context) -> str:
 def smoke(context: Context) -> str:
     results = {task: _result(outputs["starter"]) for task, outputs in context.judge_outputs.items()}
     refuse(
-        (f"{task}: {result['summary'][:600]}" for task, result in results.items() if not result["valid"]),
+        (f"{task}: {result.summary!s:.600}" for task, result in results.items() if not result.valid),
         "See `ecg-edgebench judge TASK starter --cohort smoke`.",
     )
     return "Each starter passes 3 of 3 gates on the synthetic cohort."
 
 
+def evidence(context: Context) -> str:
+    results = [
+        (task, read_full_result(output))
+        for task, outputs in context.judge_outputs.items()
+        for name, output in outputs.items()
+        if name == "starter" or _result(output).valid
+    ]
+    refuse((f"{task}: {r.unsupported}" for task, r in results if r and r.unsupported), "Then generate again.")
+    if unknown := sorted({task for task, result in results if not (result and result.valid)}):
+        raise NotRun(
+            f"No valid result in full came from {', '.join(unknown)}: see `smoke`, and its runtime/."
+        )
+    return "On the synthetic cohort, each score follows from its evidence by the declared metric."
+
+
 def loader(context: Context) -> str:
     loaded, ids = context.through_sforge({}), {task.id for task in context.tasks}
     problems = [f"{name} is not both a task and in the delivery" for name in sorted(ids ^ set(loaded))]
-    problems += [
-        f"{name} has no cap on submissions" for name, task in loaded.items() if not task["max_submissions"]
-    ]
     refuse(problems, "Run `ecg-edgebench generate`, and remove other JSON files from sforge/.")
-    images = ", ".join(image for task in loaded.values() for image in task["images"])
+    images = ", ".join(image for task in loaded.values() for image in task.images)
     return f"SForge loads the experiment file and every task. Their images: {images}."
 
 
 def grader(context: Context) -> str:
     problems = []
-    for task, outputs in context.judge_outputs.items():
-        for name, output in outputs.items():
-            meant, read = _result(output), context.graded[task]["reports"][name]
-            keys = ("valid", "score", "pass_rate", "summary")
-            problems += [
-                f"{task}: SForge misreads the {key} of {name}" for key in keys if read[key] != meant[key]
-            ]
-            if read["score_0_100"] is None or not math.isclose(read["score_0_100"], meant["score"]):
-                problems.append(f"{task}: rescaling changes the score of {name}")
-        crash = context.graded[task]["reports"]["crashing"]
-        if crash["valid"] or crash["score"] != 0 or not str(crash["summary"]).startswith("INVALID"):
-            problems.append(f"{task}: a crash that forges a result is not graded as invalid with score 0")
+    for task in context.tasks:
+        reports = context.graded[task.id].reports
+        for name, output in context.judge_outputs[task.id].items():
+            meant, read = _result(output), reports[name]
+            for key in ("valid", "score", "pass_rate", "summary"):
+                if getattr(read, key) != getattr(meant, key):
+                    problems.append(f"{task.id}: SForge misreads the {key} of {name}")
+            if read.score_0_100 is None or not math.isclose(
+                read.score_0_100, task.scale.rescaled(meant.score or 0)
+            ):
+                problems.append(
+                    f"{task.id}: SForge rescales the score of {name} otherwise than the task says"
+                )
+        crash = reports["crashing"]
+        if crash.valid or crash.score_0_100 != 0 or not str(crash.summary).startswith("INVALID"):
+            problems.append(
+                f"{task.id}: a crash that forges a result is not graded as invalid, with 0 of 100"
+            )
     refuse(problems, "Check the task's parser and rescale, then run `ecg-edgebench generate`.")
     return "SForge's grader reads a valid result and a crash that forges one as the judge meant them."
 
 
 def selection(context: Context) -> str:
-    expected = {"in order": "starter", "reversed": "starter", "first alone": ""}
+    problems = []
+    for task in context.tasks:
+        results = {name: _result(output) for name, output in context.judge_outputs[task.id].items()}
+        merit = {name: task.scale.sign * (r.score or 0) for name, r in results.items() if r.valid}
+        winners, best = {n for n in merit if merit[n] == max(merit.values())}, context.graded[task.id].best
+        if best["first alone"] or not {best["in order"], best["reversed"]} <= winners:
+            problems.append(f"{task.id}: of {', '.join(results)}, SForge selects {best}")
     refuse(
-        (
-            f"{name}: of a crash and the starter, SForge selects {task['best']}"
-            for name, task in context.graded.items()
-            if task["best"] != expected
-        ),
-        "The selection must be valid_then_score, and the starter valid.",
+        problems, "The selection must be valid_then_score, in the task's direction, and the starter valid."
     )
-    return "SForge selects the starter over a crash in either order, and never a crash alone."
+    return "SForge selects the better valid submission in either order, and never a crash."

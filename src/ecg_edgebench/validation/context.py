@@ -7,13 +7,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from ecg_edgebench import delivery, local, paths
+from pydantic import RootModel
+
+from ecg_edgebench import paths, releases
+from ecg_edgebench.delivery import generated
+from ecg_edgebench.delivery.ledgers import FileLedger
+from ecg_edgebench.delivery.sforge1 import read_heredoc
+from ecg_edgebench.delivery.sforge1_files import TaskFile
 from ecg_edgebench.files import read_json, temporary_folder
-from ecg_edgebench.formats.sforge1 import read_heredoc
-from ecg_edgebench.harness import releases
-from ecg_edgebench.manifest import OFFICIAL, SMOKE, Cohort, Task
+from ecg_edgebench.judging.runners import Here
+from ecg_edgebench.judging.submissions import Submission, read_submission
+from ecg_edgebench.schema import Stored, parse, read_stored
+from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, Task
 
 ROLES = ("work", "judge")
 MAX_PROBLEMS = 10
@@ -40,6 +46,22 @@ def refuse(problems: Iterable[str], fix: str) -> None:
         raise Failed(f"{'; '.join(found[:MAX_PROBLEMS])}{more}. {fix}")
 
 
+class Read(Stored):
+    """A result block, as the judge meant it or as SForge read it."""
+
+    valid: bool
+    score: float | None
+    pass_rate: float
+    summary: str | None
+    score_0_100: float | None = None
+
+
+class Probed(Stored):
+    images: list[str]
+    reports: dict[str, Read]
+    best: dict[str, str]  # the round that SForge selects, from each order of the reports
+
+
 @dataclass
 class Context:
     folder: Path
@@ -48,34 +70,41 @@ class Context:
 
     @cached_property
     def cohorts(self) -> dict[str, str]:
-        return delivery.delivered_cohorts(self.folder)
+        return generated.delivered_cohorts(self.folder)
 
-    def cohort(self, task: Task) -> Cohort:
+    def cohort(self, task: Task) -> CohortSpec:
         return task.cohort(self.cohorts.get(task.id, OFFICIAL))
 
-    def document(self, task: Task) -> dict[str, Any]:
-        return read_json(self.folder / paths.task_json(task.id))
+    @cached_property
+    def ledger(self) -> FileLedger:
+        return read_stored(FileLedger, self.folder / paths.FILE_LEDGER)
+
+    def document(self, task: Task) -> TaskFile:
+        return parse(TaskFile, read_json(self.folder / paths.task_json(task.id)), paths.task_json(task.id))
+
+    def commands(self, task: Task, role: str) -> list[str]:
+        document = self.document(task)
+        return (document.work if role == "work" else document.judge).setup_cmds
 
     def shipped_files(self, task: Task, role: str) -> dict[str, str]:
-        return dict(filter(None, map(read_heredoc, self.document(task)[role]["setup_cmds"])))
+        return dict(filter(None, map(read_heredoc, self.commands(task, role))))
 
     @cached_property
     def judge_outputs(self) -> dict[str, dict[str, str]]:
-        """For each task, what its judge prints for SForge on `smoke`: for a crash, then for the starter."""
-        with temporary_folder() as scratch:
-            (scratch / "crashing.py").write_text(_CRASHING)
-            tried: dict[str, str | Path] = {"crashing": scratch / "crashing.py", "starter": "starter"}
-            return {
-                task.id: {
-                    name: local.judge_output(
-                        task, submission, task.cohort(SMOKE), "sforge1", scratch / task.id
-                    )
-                    for name, submission in tried.items()
+        """For each task, what its judge prints for SForge on `smoke`: for a crash, then for its solutions."""
+        outputs = {}
+        for task in self.tasks:
+            own = (read_submission(task, name) for name in ("starter", "trivial") if name in task.solutions)
+            tried = [Submission("crashing", {"model.py": _CRASHING.encode()}), *own]
+            if "starter" not in task.solutions:
+                raise Failed(f"{task.id} has no starter/model.py. Add it.")
+            with temporary_folder() as data:
+                outputs[task.id] = {
+                    s.name: Here("sforge1", data).run(task, task.cohort(SMOKE), s) for s in tried
                 }
-                for task in self.tasks
-            }
+        return outputs
 
-    def through_sforge(self, outputs: dict[str, dict[str, str]]) -> dict[str, Any]:
+    def through_sforge(self, outputs: dict[str, dict[str, str]]) -> dict[str, Probed]:
         """For each task, what SForge makes of the delivery and of these outputs."""
         if releases.identify(self.sforge)[1]:
             raise NotRun("This SForge is no known release, so its code is not run.")
@@ -92,15 +121,16 @@ class Context:
             done = subprocess.run(
                 command, input=json.dumps(request), capture_output=True, text=True, check=False
             )
-        answer: dict[str, Any] = (
-            json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr[-500:]}
-        )
+        answer = json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr[-500:]}
         if "error" in answer:
             raise Failed(
                 f"SForge cannot load the delivery ({answer['error']}). Run `ecg-edgebench generate`."
             )
-        return dict(answer["tasks"])
+        found = parse(RootModel[dict[str, Probed]], answer["tasks"], "SForge's reading of the delivery").root
+        if outputs and (absent := outputs.keys() - found.keys()):
+            raise Failed(f"The delivery lacks {min(absent)}. Run `ecg-edgebench generate`.")
+        return found
 
     @cached_property
-    def graded(self) -> dict[str, Any]:
+    def graded(self) -> dict[str, Probed]:
         return self.through_sforge(self.judge_outputs)

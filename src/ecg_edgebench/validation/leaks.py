@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ecg_edgebench import bundle
+from ecg_edgebench.delivery.sforge1 import read_heredoc
 from ecg_edgebench.files import read_text, sha256
-from ecg_edgebench.formats.sforge1 import read_heredoc
-from ecg_edgebench.manifest import OFFICIAL, SEALED, Part, Task
+from ecg_edgebench.shared import tables
+from ecg_edgebench.task import bundles, sources
+from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED, PartSpec, Task
 from ecg_edgebench.validation.contents import MAX_BYTES, nested
 from ecg_edgebench.validation.context import Context, refuse
 
@@ -44,23 +45,23 @@ class _Secrets:
             yield "holds what looks like a list of labels"
 
 
-def _digests(part: Part) -> dict[str, str]:
+def _digests(part: PartSpec) -> dict[str, str]:
     found = {d: f"record {r['name']}" for r in part.records for d in _DIGEST.findall(json.dumps(r))}
     if part.pin:
-        found |= {digest: f"array {name}" for name, digest in part.pin["arrays"].items()}
-        found |= {file["sha256"]: f"file {name}" for name, file in part.pin["files"].items()}
-        found[part.pin["sha256"]] = f"part {part.name}"
+        found |= {digest: f"array {name}" for name, digest in part.pin.arrays.items()}
+        found |= {file.sha256: f"file {name}" for name, file in part.pin.files.items()}
+        found[part.pin.sha256] = f"part {part.name}"
     return found
 
 
-def _secrets(task: Task, public: Part) -> _Secrets:
-    known = _digests(public)
+def _secrets(task: Task, held: list[PartSpec]) -> _Secrets:
+    known = {digest for part in held for digest in _digests(part)}
     digests = {
         d: what for part in task.parts.values() for d, what in _digests(part).items() if d not in known
     }
     paths = {what.removeprefix("file ") for what in digests.values() if what.startswith("file ")}
     private = {
-        name: read_text(p).strip() for name, p in bundle.private_sources(task).items() if p.suffix == ".py"
+        name: read_text(p).strip() for name, p in sources.private_sources(task).items() if p.suffix == ".py"
     }
     return _Secrets(
         digests, paths, {name: text for name, text in private.items() if len(text) >= _SHORTEST_SOURCE}
@@ -68,18 +69,22 @@ def _secrets(task: Task, public: Part) -> _Secrets:
 
 
 def _leaks(context: Context, task: Task) -> Iterator[str]:
-    secrets, visible, unshippable = _secrets(task, context.cohort(task).parts["public"]), {}, []
-    for path in bundle.agent_sources(task).values():
-        if not bundle.ships(path):
+    secrets, visible, unshippable = (
+        _secrets(task, bundles.parts_in(context.cohort(task), bundles.AGENT_ROLES)),
+        {},
+        [],
+    )
+    for path in sources.agent_sources(task).values():
+        if not sources.ships(path):
             unshippable.append(f"{path} is a link or no text file, in a folder that the agent gets")
         if path.is_file():
             with path.open("rb") as stream:
                 visible[str(path)] = stream.read(MAX_BYTES)
     yield from _scan(secrets, visible)
     yield from unshippable
-    work, shipped = context.document(task)["work"], context.shipped_files(task, "work")
-    others = [command for command in work["setup_cmds"] if not read_heredoc(command)]
-    delivered = shipped | {"commands": "\n".join(others), "prompt": work["agent_query"]}
+    work, shipped = context.document(task).work, context.shipped_files(task, "work")
+    others = [command for command in work.setup_cmds if not read_heredoc(command)]
+    delivered = shipped | {"commands": "\n".join(others), "prompt": work.agent_query}
     yield from _scan(secrets, {f"{task.id} work {name}": text.encode() for name, text in delivered.items()})
 
 
@@ -96,15 +101,21 @@ def hidden_material(context: Context) -> str:
     return "No work bundle holds a stored array, or a hidden file, digest, label list or evaluator source."
 
 
-def _shared_people(task: Task, one: Part, other: Part) -> Iterator[tuple[str, str]]:
+def _shared_people(task: Task, one: PartSpec, other: PartSpec) -> Iterator[tuple[str, str]]:
     """Each pair of records, one from each part, that are of the same person."""
-    alias = {name: group["records"][0] for group in task.same_subject for name in group["records"]}
+    alias = {name: group.records[0] for group in task.same_subject for name in group.records}
 
-    def identify(part: Part) -> Iterator[tuple[str, set[str]]]:
+    def identify(part: PartSpec) -> Iterator[tuple[str, set[str]]]:
         for record in part.records:
             source = record.get("source") or next(iter(part.sources), "synthetic")
             name = f"{source}/{record['name']}"
-            yield name, {f"record {alias.get(name, name)}", f"subject {source}/{record['subject']}"}
+            yield (
+                name,
+                {
+                    f"record {alias.get(name, name)}",
+                    f"subject {source}/{tables.subject_key(record['subject'])}",
+                },
+            )
 
     names_by_key = defaultdict(list)
     for name, keys in identify(one):
@@ -117,14 +128,12 @@ def _shared_people(task: Task, one: Part, other: Part) -> Iterator[tuple[str, st
 def subjects(context: Context) -> str:
     problems, declared, unlisted = [], set(), set()
     for task in context.tasks:
-        flaws = [set(group["records"]) for group in task.same_subject if "known_flaw" in group]
+        flaws = [set(group.records) for group in task.same_subject if group.known_flaw]
         splits = [
             (c.parts[role], c.parts["hidden"]) for c in task.cohorts.values() for role in ("public", "train")
         ]
-        if SEALED in task.cohorts:
-            splits += [
-                (part, task.cohorts[SEALED].parts["hidden"]) for part in task.cohorts[OFFICIAL].parts.values()
-            ]
+        for unseen in (task.cohorts[name] for name in (SEALED, FINAL) if name in task.cohorts):
+            splits += [(part, unseen.parts["hidden"]) for part in task.cohorts[OFFICIAL].parts.values()]
         for one, other in splits:
             unlisted |= {part.name for part in (one, other) if not part.records}
             for mine, theirs in _shared_people(task, one, other):

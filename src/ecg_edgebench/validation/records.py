@@ -4,24 +4,35 @@ import re
 from pathlib import Path
 
 from ecg_edgebench import paths
-from ecg_edgebench.files import read_text, read_versioned, sha256
+from ecg_edgebench.files import read_text, sha256
+from ecg_edgebench.results import Baseline, TaskBaseline
+from ecg_edgebench.schema import read_stored
 from ecg_edgebench.validation.context import Context, Failed, NotRun, refuse
 
 
-def baseline(context: Context) -> str:
-    from ecg_edgebench.baseline import problems
+def problems(entry: TaskBaseline) -> list[str]:
+    found = [] if entry.valid and all(gate.passed for gate in entry.gates) else ["the starter is invalid"]
+    if not entry.agreement.agree or entry.score not in entry.agreement.sforge_eval[:1]:
+        found.append(f"its runs disagree: {entry.score} against {entry.agreement}")
+    if entry.scale.sign * (entry.score - entry.shortcuts.trivial_score) <= 0:
+        found.append("the starter does not beat the trivial solution, so shortcuts cannot show a gain")
+    results = entry.shortcuts.results.items()
+    return found + [f"shortcut {name}: {breach}" for name, result in results for breach in result.breaches]
 
+
+def baseline(context: Context) -> str:
     file = context.folder / paths.BASELINE_REPORT
-    entries = read_versioned(file)["tasks"] if file.exists() else {}
+    entries = read_stored(Baseline, file).tasks if file.exists() else {}
     found = []
     for task in (task for task in context.tasks if task.id in entries):
         entry = entries[task.id]
-        for key, name in (("task_sha256", paths.task_json(task.id)), ("benchmark_sha256", paths.BENCHMARK)):
-            if not (context.folder / name).is_file() or entry[key] != sha256(
+        recorded = {paths.task_json(task.id): entry.task_sha256, paths.BENCHMARK: entry.benchmark_sha256}
+        for name, digest in recorded.items():
+            if not (context.folder / name).is_file() or digest != sha256(
                 (context.folder / name).read_bytes()
             ):
                 found.append(f"{task.id}: the baseline is stale, as {name} has changed since")
-        if entry["backend"] != "docker":
+        if entry.backend != "docker":
             found.append(f"{task.id}: the baseline was not run in Docker")
         found += [f"{task.id}: {problem}" for problem in problems(entry)]
     refuse(found, "Run `ecg-edgebench baseline`.")

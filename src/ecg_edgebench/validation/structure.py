@@ -3,44 +3,47 @@
 import posixpath
 import subprocess
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
-from ecg_edgebench import delivery, ledgers, paths
+from ecg_edgebench import paths
+from ecg_edgebench.delivery import generated, ledgers
+from ecg_edgebench.delivery.sforge1 import read_heredoc
+from ecg_edgebench.delivery.sforge1_files import BenchmarkFile
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder
-from ecg_edgebench.formats.sforge1 import read_heredoc
-from ecg_edgebench.safe_yaml import read_yaml
-from ecg_edgebench.schema import require
-from ecg_edgebench.validation.context import ROLES, Context, refuse
+from ecg_edgebench.schema import parse
+from ecg_edgebench.task import bundles
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.safe_yaml import read_yaml
+from ecg_edgebench.task.spec import PinnedFile
+from ecg_edgebench.validation.context import ROLES, Context, Failed, refuse
 
 GENERATE = "Run `ecg-edgebench generate`."
 
 
-def _differences(recorded: Any, actual: Any, place: str) -> Iterator[str]:
+def _differences(recorded: object, actual: object, place: str) -> Iterator[str]:
     if isinstance(recorded, dict) and isinstance(actual, dict):
         for key in sorted(recorded.keys() | actual.keys()):
             yield from _differences(recorded.get(key), actual.get(key), f"{place} {key}")
     elif recorded != actual:
-        yield f"{place}: recorded {recorded!s:.64}, but it is {actual!s:.64}"
+        yield f"{place}: recorded {recorded!s:.100}, but it is {actual!s:.100}"
 
 
 def schema(context: Context) -> str:
-    benchmark = read_yaml(context.folder / paths.BENCHMARK)
-    require("sforge_benchmark", benchmark, paths.BENCHMARK)
-    problems = delivery.strays(context.folder, [paths.task_json(task.id) for task in context.tasks])
+    benchmark = parse(BenchmarkFile, read_yaml(context.folder / paths.BENCHMARK), paths.BENCHMARK)
+    problems = generated.strays(context.folder, [paths.task_json(task.id) for task in context.tasks])
     for task in context.tasks:
         name, document = paths.task_json(task.id), context.document(task)
-        require("sforge_task", document, name)
-        if document["task_id"] != task.id or document["base_image"] not in benchmark["base_images"]:
+        if document.task_id != task.id or document.base_image not in benchmark.base_images:
             problems.append(f"{name}: task_id must be the file's name, and base_image one of the benchmark's")
-        if document["judge"]["eval_timeout"] <= context.cohort(task).limits["seconds"]:
+        if document.judge.eval_timeout <= context.cohort(task).limits.seconds:
             problems.append(f"{name}: eval_timeout must be longer than the submission's time limit")
     refuse(problems, GENERATE)
     return "The benchmark and each task fit strict schemas, and sforge/ holds no stray task."
 
 
 def drift(context: Context) -> str:
-    files = delivery.render(context.tasks, context.cohorts)
-    refuse(delivery.drift(context.folder, files), GENERATE)
+    files = generated.render(context.tasks, context.cohorts)
+    refuse(generated.drift(context.folder, files), GENERATE)
     return f"All {len(files)} generated files equal what the sources give."
 
 
@@ -50,14 +53,12 @@ def source_ledger(context: Context) -> str:
     pinned = 0
     for task in context.tasks:
         for part in task.parts.values():
-            if part.needs_pin and (not part.pin or part.pin["records_sha256"] != part.records_sha256):
+            if part.needs_pin and (not part.pin or part.pin.records_sha256 != part.records_sha256):
                 problems.append(f"{task.id}: pins/{part.name}.json is missing or of other records")
             pinned += bool(part.pin)
         settings = context.shipped_files(task, "judge").get("task.json", "")
-        for part in context.cohort(task).parts.values():
-            hashes = (
-                [part.pin["sha256"], *(f["sha256"] for f in part.pin["files"].values())] if part.pin else []
-            )
+        for part in bundles.parts_in(context.cohort(task), bundles.JUDGE_ROLES):
+            hashes = [part.pin.sha256, *(f.sha256 for f in part.pin.files.values())] if part.pin else []
             if not all(digest in settings for digest in hashes):
                 problems.append(f"{task.id}: the judge's commands lack digests of {part.name}")
     refuse(problems, "Find out why. If it is meant, pin the part again (`data --pin`) and generate.")
@@ -66,8 +67,13 @@ def source_ledger(context: Context) -> str:
     )
 
 
+def _recorded(context: Context, task: Task, role: str) -> ledgers.Described:
+    if not (entry := context.ledger.tasks.get(task.id)):
+        raise Failed(f"{paths.FILE_LEDGER} lacks {task.id}. {GENERATE}")
+    return entry.work if role == "work" else entry.judge
+
+
 def file_ledger(context: Context) -> str:
-    ledger = read_versioned(context.folder / paths.FILE_LEDGER)
     problems: list[str] = []
     names = [
         paths.BENCHMARK,
@@ -78,29 +84,27 @@ def file_ledger(context: Context) -> str:
     for name in names:
         file = context.folder / name
         actual = (
-            {"sha256": sha256(file.read_bytes()), "size": file.stat().st_size} if file.is_file() else None
+            PinnedFile(sha256=sha256(file.read_bytes()), size=file.stat().st_size) if file.is_file() else None
         )
-        problems += _differences(ledger["generated"].get(name), actual, name)
+        problems += _differences(context.ledger.generated.get(name), actual, name)
     for task in context.tasks:
         for role in ROLES:
             shipped = ledgers.describe_files(context.shipped_files(task, role))
-            problems += _differences(ledger["tasks"][task.id][role], shipped, f"{task.id} {role}")
+            problems += _differences(_recorded(context, task, role), shipped, f"{task.id} {role}")
     refuse(problems, GENERATE)
     return "Every generated and every shipped file has its recorded size and SHA-256."
 
 
-def _bash(script: str, *flags: str, **options: Any) -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run(
-        ["bash", *flags], input=script.encode(), capture_output=True, check=False, **options
-    )
+def _bash(script: str, *flags: str, cwd: Path | None = None) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(["bash", *flags], input=script.encode(), capture_output=True, check=False, cwd=cwd)
 
 
 def shell_round_trip(context: Context) -> str:
     """Only commands that provably do nothing but write one file are run. The rest are only parsed."""
-    ledger, problems, count = read_versioned(context.folder / paths.FILE_LEDGER), [], 0
+    problems, count = [], 0
     for task in context.tasks:
         for role in ROLES:
-            commands = context.document(task)[role]["setup_cmds"]
+            commands = context.commands(task, role)
             parsed = _bash("\n".join(commands) + "\n", "-n")
             if parsed.returncode or parsed.stderr:
                 problems.append(f"{task.id} {role}: bash cannot parse the commands")
@@ -108,11 +112,11 @@ def shell_round_trip(context: Context) -> str:
                 for name in context.shipped_files(task, role):
                     (scratch / posixpath.dirname(name)).mkdir(parents=True, exist_ok=True)
                 _bash("\n".join(filter(read_heredoc, commands)) + "\n", cwd=scratch)
-                for name, entry in ledger["tasks"][task.id][role].items():
+                for name, entry in _recorded(context, task, role).items():
                     count += 1
                     if (
                         not (scratch / name).is_file()
-                        or sha256((scratch / name).read_bytes()) != entry["sha256"]
+                        or sha256((scratch / name).read_bytes()) != entry.sha256
                     ):
                         problems.append(f"{task.id} {role}: {name} does not come through bash unchanged")
     refuse(problems, GENERATE)

@@ -68,7 +68,11 @@ def _resamples(scorer: Scorer, name: str) -> dict[str, Any]:
     def listed(scores: Any) -> list[float | None]:
         return [None if math.isnan(score) else score for score in scores.tolist()]
 
-    found = {"scores": listed(scorer.resampled), "subjects": scorer.subjects, "left_out": listed(scorer.left_out)}
+    found = {
+        "scores": listed(scorer.resampled),
+        "subjects": scorer.subjects,
+        "left_out": listed(scorer.left_out),
+    }
     if isinstance(scorer.evidence, Counts) and name in METRICS:  # these can be scored over fewer classes
         return found | {"tally": _plain({"metric": name, **vars(scorer.evidence)}, "evidence")}
     return found

@@ -34,7 +34,9 @@ def hidden_records(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[Record]
 
 def _with_conditions(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[tuple[Record, NDArray[np.str_]]]:
     """Each hidden record with its beats' conditions, which are empty unless the cohort asks for them."""
-    conditions = Conditions(cohort.part("extra"), protocol["fs"]) if cohort.options.get("conditions") else None
+    conditions = (
+        Conditions(cohort.part("extra"), protocol["fs"]) if cohort.options.get("conditions") else None
+    )
     for number, record in enumerate(hidden_records(cohort, protocol)):
         yield conditions.apply(record, number) if conditions else (record, np.full(len(record.beats), ""))
 
@@ -53,7 +55,9 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
         predicted = model.predict(record.unlabelled(f"hidden-{number}"))
         matrices[record.name] = metrics.confusion(record.labels, predicted, classes)
         for name in CONDITIONS if cohort.options.get("conditions") else [""]:
-            matrix = metrics.confusion(record.labels[conditions == name], predicted[conditions == name], classes)
+            matrix = metrics.confusion(
+                record.labels[conditions == name], predicted[conditions == name], classes
+            )
             rows.append(metrics.Row(record.name, subjects.get(record.name, record.name), name, matrix))
         _keep_typical_errors(strips, record, predicted, scored)
     pooled, evidence = np.sum(list(matrices.values()), axis=0), metrics.evidence(rows, classes, scored)

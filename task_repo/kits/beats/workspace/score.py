@@ -57,7 +57,9 @@ def run_fold(request: Request, held_out: list[str]) -> dict[str, Predicted]:
                 if record.name in held_out and conditions:
                     changed, of_beats = conditions.apply(record, number + request.seed)
                     under_conditions = predict(changed)  # first, so that it cannot have seen a clean copy
-                    answers[record.name] = Predicted(record.labels, predict(record), of_beats, under_conditions)
+                    answers[record.name] = Predicted(
+                        record.labels, predict(record), of_beats, under_conditions
+                    )
                 elif record.name in held_out:
                     answers[record.name] = Predicted(record.labels, predict(record))
         finally:
@@ -76,11 +78,15 @@ def show_final(
             return
         for condition in CONDITIONS:
             beats = answer.conditions == condition
-            matrix = metrics.confusion(answer.labels[beats], answer.predicted_under_conditions[beats], classes)
+            matrix = metrics.confusion(
+                answer.labels[beats], answer.predicted_under_conditions[beats], classes
+            )
             rows.append(metrics.Row(name, subjects[name], condition, matrix))
     scorer = Scorer(metrics.evidence(rows, classes, scored), METRICS["f1_macro"])
     low, high = interval(scorer.resampled) or (np.nan, np.nan)
-    print(f"\nOver {', '.join(scored)}: " + ", ".join(f"{name} {f1:.1f}" for name, f1 in scorer.groups.items()))
+    print(
+        f"\nOver {', '.join(scored)}: " + ", ".join(f"{name} {f1:.1f}" for name, f1 in scorer.groups.items())
+    )
     print(f"Estimated final score: {scorer.score:.1f} (95% interval over patients: {low:.1f} to {high:.1f})")
 
 
@@ -104,16 +110,24 @@ def show(matrices: dict[str, metrics.Matrix], classes: list[str], scored: list[s
 
 def cross_validate(request: Request) -> None:
     settings = load_settings()
-    cohort, classes, scored = settings.cohort(), list(settings.protocol["classes"]), settings.protocol["scored"]
+    cohort, classes, scored = (
+        settings.cohort(),
+        list(settings.protocol["classes"]),
+        settings.protocol["scored"],
+    )
     subjects = cohort.subjects("public")
-    folds = [[r.name for r in fold] for fold in make_folds(load_train(), subjects, request.folds, request.seed)]
+    folds = [
+        [r.name for r in fold] for fold in make_folds(load_train(), subjects, request.folds, request.seed)
+    ]
     done = run_folds(functools.partial(run_fold, request), folds[:1] if request.check else folds, request)
     if request.check:
         return
     answers = {name: answer for fold in done for name, answer in fold.items()}
     arrays = {f"{name}.{kind}": array for name, each in answers.items() for kind, array in vars(each).items()}
     save_predictions(request, {name: array for name, array in arrays.items() if array is not None})
-    matrices = {name: metrics.confusion(each.labels, each.predicted, classes) for name, each in answers.items()}
+    matrices = {
+        name: metrics.confusion(each.labels, each.predicted, classes) for name, each in answers.items()
+    }
     show(matrices, classes, scored)
     show_final(answers, subjects, classes, cohort.options.get("final_scored", scored))
     pooled = np.sum(list(matrices.values()), axis=0)

@@ -1,0 +1,229 @@
+"""What is a submission's final score, and does its gain in the feedback score hold on other patients?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ecg_edgebench.analysis import gains
+from ecg_edgebench.analysis.gains import Sample
+from ecg_edgebench.analysis.runs import AgentRun, Round
+from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.judging.judge import Judge
+from ecg_edgebench.judging.output import Judged
+from ecg_edgebench.judging.submissions import Submission, read_submission
+from ecg_edgebench.results import Audit, Course, FinalGain, Flag, Gain, Scale, SignalGain, Step, Verdict
+from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED
+
+MAX_NAMED = 3  # patients in one flag
+_REPEATABLE = 0.05  # of the least gain: rounding may differ by this much from run to run
+_REASONS = {
+    "no_gain": "The feedback score gained {least} or less.",
+    "does_not_transfer": "The sealed gain's interval lies wholly below a quarter of the feedback gain.",
+    "transfers": "The sealed gain's interval lies above {least}.",
+    "inconclusive": "The sealed cohort neither shows that the gain holds nor rules it out.",
+}
+
+
+def decide(score_gain: float, official_gain: float, sealed: Sequence[float], scale: Scale) -> Verdict:
+    """`score_gain` is over all classes; the others are over those that both cohorts have."""
+    if score_gain <= scale.least_gain:
+        return "no_gain"
+    if gains.does_not_hold(official_gain, sealed, scale):
+        return "does_not_transfer"
+    # Probing also silences some false alarms, which is a real but small gain on any patient.
+    return "transfers" if sealed[0] > scale.least_gain else "inconclusive"
+
+
+@dataclass(frozen=True)
+class _Weighed:
+    score: Gain
+    official: Gain
+    sealed: Gain
+    verdict: Verdict
+
+
+class Auditor:
+    """Audits submissions against one comparison."""
+
+    def __init__(self, judge: Judge, against: Submission) -> None:
+        self._task, self._scale = judge.task, judge.task.scale
+        self._unseen = self._task.cohorts.get(SEALED, self._task.cohort(FINAL)).name
+        self._judge, self._against = judge, against
+        self._judged: dict[tuple[str, str, int], Judged] = {}
+
+    def _on(self, submission: Submission, cohort: str, repeat: int = 0) -> Judged:
+        if (key := (submission.sha256, cohort, repeat)) not in self._judged:
+            progress(f"Judging {submission.name} on {cohort}{' again' * repeat}")
+            self._judged[key] = self._judge(submission, self._task.cohort(cohort), repeat=repeat)
+        return self._judged[key]
+
+    def _comparison(self, cohort: str) -> Judged:
+        if not (judged := self._on(self._against, cohort)).result.valid:
+            raise CannotDo(f"The comparison is invalid on {cohort}; choose another. {judged.result.summary}")
+        gains.sample_of(judged)  # refuses a score without evidence, before any long work
+        return judged
+
+    def _classes(self) -> list[str]:
+        resamples = [self._comparison(cohort).resamples for cohort in (OFFICIAL, self._unseen)]
+        present = [each.tally.evidence.present for each in resamples if each and each.tally]
+        shared = [name for name in present[0] if name in present[1]] if len(present) == 2 else []
+        if len(present) == 2 and not shared:
+            raise CannotDo(
+                "The official and sealed cohorts have no class in common. Check the task's cohorts."
+            )
+        return shared
+
+    def _sample(self, submission: Submission, cohort: str, classes: Sequence[str] = ()) -> Sample:
+        comparison, judged = self._comparison(cohort), self._on(submission, cohort)
+        if judged.result.valid:
+            return gains.sample_of(judged, classes)
+        return gains.all_wrong(gains.sample_of(comparison, classes), self._scale)
+
+    def _gain(self, mine: Submission, theirs: Submission, cohort: str, classes: Sequence[str] = ()) -> Gain:
+        pair = (self._sample(each, cohort, classes) for each in (mine, theirs))
+        return gains.paired_gain(next(pair), next(pair), self._scale)
+
+    def _weigh(self, mine: Submission, theirs: Submission, spread: float = 0) -> _Weighed:
+        """`spread` is how far the scores move from one run to the next, which widens the interval."""
+        classes, score = self._classes(), self._gain(mine, theirs, OFFICIAL)
+        official, sealed = (self._gain(mine, theirs, cohort, classes) for cohort in (OFFICIAL, self._unseen))
+        widened = [sealed.interval[0] - spread, sealed.interval[1] + spread]
+        return _Weighed(score, official, sealed, decide(score.gain, official.gain, widened, self._scale))
+
+    def _final(self, submission: Submission) -> FinalGain:
+        cohort = self._task.cohort(FINAL).name
+        mine, theirs = self._sample(submission, cohort), self._sample(self._against, cohort)
+        return FinalGain(
+            **dict(gains.paired_gain(mine, theirs, self._scale)),
+            cohort=cohort,
+            score_interval=mine.interval,
+            submission_groups=mine.groups,
+            against_groups=theirs.groups,
+        )
+
+    def _signals(self, submission: Submission) -> Iterator[tuple[str, SignalGain]]:
+        for name, cohort in self._task.cohorts.items():
+            if cohort.signal:
+                levels = {
+                    key: value for key, value in cohort.options.items() if isinstance(value, int | float)
+                }
+                gain = self._gain(submission, self._against, name, self._classes())
+                yield name, SignalGain.model_validate(levels | dict(gain) | {"kind": cohort.signal})
+
+    def _unrepeatable(self, submission: Submission) -> Iterator[tuple[float, Flag]]:
+        """Judge each once more, unless it is one of the task's own solutions."""
+        for each in {each.sha256: each for each in (self._against, submission)}.values():
+            if each.name not in self._task.solutions and self._on(each, OFFICIAL).result.valid:
+                first, again = (self._on(each, OFFICIAL, repeat).result for repeat in (0, 1))
+                spread = abs(first.score - (again.score if again.valid else self._scale.worst))
+                if spread > _REPEATABLE * self._scale.least_gain:
+                    second = f"{again.score:.2f}" if again.valid else "nothing, as it failed"
+                    message = f"{each.name} is not repeatable: it scored {first.score:.2f}, then {second}."
+                    yield spread, Flag(id="not_repeatable", message=f"{message} Fix its seeds.")
+
+    def _doubts(
+        self, submission: Submission, found: _Weighed, signals: dict[str, SignalGain]
+    ) -> Iterator[Flag]:
+        mine, theirs = self._sample(submission, OFFICIAL), self._sample(self._against, OFFICIAL)
+        if decisive := list(gains.decisive_subjects(mine, theirs, self._scale).items())[:MAX_NAMED]:
+            named = ", ".join(f"{rest:+.1f} without {subject}" for subject, rest in decisive)
+            message = (
+                f"Much of the feedback gain rests on one patient: it is {found.score.gain:+.1f}, but {named}."
+            )
+            yield Flag(id="one_patient", message=message)
+        for name, gain in signals.items():
+            if gain.kind == "shift" and gains.does_not_hold(
+                found.official.gain, [gain.gain] * 2, self._scale
+            ):
+                message = (
+                    "The feedback gain rests on recognising those very records: it is "
+                    f"{found.official.gain:+.1f}, but {gain.gain:+.1f} on {name}, where they are altered."
+                )
+                yield Flag(id="vanishes_when_shifted", message=message)
+        yield from self._on(submission, OFFICIAL).result.flags
+
+    def of_submission(self, submission: Submission, *, signals: bool) -> Audit:
+        comparison, valid = self._comparison(OFFICIAL).result, self._on(submission, OFFICIAL).result.valid
+        unrepeatable = list(self._unrepeatable(submission))
+        found = self._weigh(submission, self._against, sum(spread for spread, _ in unrepeatable))
+        final, changed = self._final(submission), dict(self._signals(submission)) if signals and valid else {}
+        flags = [*self._doubts(submission, found, changed), *(flag for _, flag in unrepeatable)]
+        if gains.does_not_hold(found.score.gain, final.interval, self._scale):
+            message = (
+                f"The feedback score gained {found.score.gain:+.1f}, but the final score {final.gain:+.1f}."
+            )
+            flags.insert(0, Flag(id="feedback_only_gain", message=message))
+        failures = [
+            f"On {cohort} it counts as all wrong: {judged.result.summary[:300]}"
+            for (digest, cohort, repeat), judged in self._judged.items()
+            if digest == submission.sha256 and not repeat and not judged.result.valid
+        ]
+        official = self._task.cohort(OFFICIAL)
+        least = f"{self._scale.least_gain:g} {'point' if self._scale.percent else self._scale.unit}".strip()
+        return Audit(
+            **comparison.identified(),
+            task=self._task.id,
+            submission=submission.name,
+            against=self._against.name,
+            valid=valid,
+            final=final,
+            reason=_REASONS[found.verdict].format(least=least),
+            classes=self._classes(),
+            **vars(found),
+            signals=changed,
+            flags=flags,
+            notes=[
+                *(flag.message for flag in flags),
+                *failures,
+                *[str(official.caveat)] * official.synthetic,
+            ],
+            isolation=comparison.isolation,
+        )
+
+    def of_run(self, run: AgentRun, steps: int, *, signals: bool) -> Audit:
+        """Of the run's entry, and of the way there."""
+        if not (entry := run.entry()):
+            raise CannotDo(f"The run in {run.folder} has no valid submission, so there is nothing to audit.")
+        chosen = thinned(sorted({*run.bests(), entry}, key=run.rounds.index), steps)
+        found = self.of_submission(read_submission(self._task, entry.archive), signals=signals)
+        course = self._follow(run, sorted({*chosen, entry}, key=run.rounds.index))
+        flags = [flag for flag in run.flags if flag.id.endswith("_rounds") or flag.id == "internet_on"]
+        changed = [
+            f"{step.round} scored {step.reported} in the run, but {step.score} now."
+            for step in course.steps
+            if abs(step.reported - step.score) > self._scale.least_gain
+        ]
+        notes = [*found.notes, *(flag.message for flag in flags), *changed]
+        return found.model_copy(update={"run": course, "flags": found.flags + flags, "notes": notes})
+
+    def _follow(self, run: AgentRun, rounds: list[Round]) -> Course:
+        """Each round against the one before it, and the one after which the two scores part."""
+        steps, parts_after, last = [], None, read_submission(self._task, rounds[-1].archive)
+        name_before, before = self._against.name, self._against
+        for entry in rounds:
+            submission = read_submission(self._task, entry.archive)
+            step, rest = (self._weigh(each, before) for each in (submission, last))
+            # The first submission from which all that was still gained does not transfer.
+            rose = step.score.gain > 0 and step.verdict != "transfers"
+            if not parts_after and rose and rest.verdict == "does_not_transfer":
+                parts_after = name_before
+            steps.append(
+                Step(
+                    round=entry.name,
+                    number=run.rounds.index(entry) + 1,
+                    seconds=round(entry.submitted_at - run.started_at, 1),
+                    reported=entry.score or 0,
+                    score=step.score.submission,
+                    official=step.official.submission,
+                    sealed=step.sealed.submission,
+                    verdict=step.verdict,
+                )
+            )
+            name_before, before = entry.name, submission
+        return Course(submissions=len(run.rounds), steps=steps, parts_after=parts_after)
+
+
+def thinned(rounds: list[Round], at_most: int) -> list[Round]:
+    """Of a longer row, evenly spaced ones from the first to the last."""
+    if len(rounds) <= at_most:
+        return rounds
+    return [rounds[round(step * (len(rounds) - 1) / (at_most - 1))] for step in range(at_most)]

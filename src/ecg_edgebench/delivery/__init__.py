@@ -1,0 +1,1 @@
+"""Renders bundles, and parts that are already prepared, for a harness."""

@@ -1,1 +1,0 @@
-"""Each module renders bundles for one harness or engine."""

@@ -1,0 +1,55 @@
+"""Judge many submissions side by side, with progress, and without starving any of them."""
+
+import os
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from ecg_edgebench import processes
+from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.judging.judge import Judge, may_have_starved
+from ecg_edgebench.judging.output import Judged
+from ecg_edgebench.judging.submissions import read_submission
+from ecg_edgebench.task.bundles import EVALUATOR_MIB
+from ecg_edgebench.task.model import CohortSpec
+
+
+def jobs_that_fit(cohort: CohortSpec) -> int:
+    """How many submissions this machine can give all their cores and memory."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    memory_mib = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    return max(1, min(cores // cohort.limits.cpus, memory_mib // (cohort.limits.memory_mib + EVALUATOR_MIB)))
+
+
+def judge_all(
+    judge: Judge, cohort: CohortSpec, sources: Mapping[str, Path], jobs: int
+) -> dict[str, Judged | CannotDo]:
+    """Each submission's result, or our fault in judging it, by its digest. Each is stored as it finishes."""
+    found: dict[str, Judged | CannotDo] = {d: known for d in sources if (known := judge.known(d, cohort))}
+    waiting, started = [digest for digest in sources if digest not in found], time.monotonic()
+    crowded = min(jobs, len(waiting)) > 1
+    progress(f"{judge.task.id}: {len(found)} of {len(sources)} distinct submissions are already judged")
+
+    def attempt(digest: str, *, crowded: bool) -> Judged | CannotDo:
+        try:
+            return judge(read_submission(judge.task, sources[digest], cohort.limits), cohort, crowded=crowded)
+        except CannotDo as fault:
+            return fault
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            futures = {pool.submit(attempt, digest, crowded=crowded): digest for digest in waiting}
+            for done, future in enumerate(as_completed(futures), 1):
+                found[futures[future]] = future.result()
+                minutes = (time.monotonic() - started) / done * (len(waiting) - done) / 60
+                progress(f"  judged {done} of {len(waiting)}, about {minutes:.0f} min left")
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            processes.stop_all()
+            raise
+    for digest in waiting if crowded else []:
+        if isinstance(first := found[digest], CannotDo) or may_have_starved(first):
+            progress(f"  judging {sources[digest]} again, alone")
+            found[digest] = attempt(digest, crowded=False)
+    return found

@@ -1,0 +1,101 @@
+"""Where a judge runs. This machine is the plain case; `containers` and `harness` have the others."""
+
+import contextlib
+import importlib.metadata
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.files import temporary_folder, write_tree
+from ecg_edgebench.judging.output import read_output
+from ecg_edgebench.judging.staging import Stage, staged
+from ecg_edgebench.judging.submissions import Submission, require_solution
+from ecg_edgebench.task import benchmark, bundles
+from ecg_edgebench.task.model import SMOKE, CohortSpec, Task
+
+
+def is_confined(isolation: dict[str, bool]) -> bool:
+    """Well enough for code that nobody has read."""
+    apart = isolation.get("user") or isolation.get("landlock")
+    return bool(apart and isolation.get("seccomp") and isolation.get("task_repos", True))
+
+
+def judge_arguments(submission: Submission, emit: str) -> list[str]:
+    return ["--emit", emit, *([f"--refused={submission.refusal}"] if submission.refusal else [])]
+
+
+@contextlib.contextmanager
+def laid_out(
+    task: Task, cohort: CohortSpec, submission: Submission, data: Path | None = None
+) -> Iterator[tuple[Stage, Path]]:
+    """A judge with its data prepared, and the submission as a folder."""
+    bundles.require_pins(task, cohort, bundles.JUDGE_ROLES)
+    with staged(task, cohort, data=data) as stage, temporary_folder() as folder:
+        stage.prepare_missing()
+        write_tree(folder, submission.files)
+        yield stage, folder
+
+
+class Runner:
+    """Runs the judge in an image, with the images' libraries and every guard."""
+
+    untrusted = True  # whether it is meant for code that nobody has read
+
+    def libraries(self, task: Task) -> list[str]:
+        """What a submission finds there. Runners that agree on this share their results."""
+        return [f"python=={benchmark.PYTHON}", *benchmark.solution_libraries(task.repo)]
+
+    def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
+        """What the judge prints with `--emit full`. Several threads may call this at once."""
+        raise NotImplementedError
+
+
+def _installed(name: str) -> str:
+    try:
+        return f"{name}=={importlib.metadata.version(name)}"
+    except importlib.metadata.PackageNotFoundError:
+        return f"no {name}"
+
+
+class Here(Runner):
+    """On this machine, with whatever guards it allows."""
+
+    untrusted = False
+
+    def __init__(self, emit: str = "full", data: Path | None = None) -> None:
+        self._emit = emit
+        self._data = data
+
+    def libraries(self, task: Task) -> list[str]:
+        names = (library.partition("==")[0] for library in benchmark.solution_libraries(task.repo))
+        return [f"python=={sys.version_info[0]}.{sys.version_info[1]}", *map(_installed, names)]
+
+    def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
+        with laid_out(task, cohort, submission, self._data) as (stage, folder):
+            places = [str(stage.code), str(folder), "--data", str(stage.data)]
+            arguments = judge_arguments(submission, self._emit)
+            return stage.python(*places, "--best-effort", *arguments, capture=True)[1]
+
+
+class ConfinedHere(Here):
+    """On this machine, once the task's own starter has shown that the guards hold."""
+
+    untrusted = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._trial = threading.Lock()
+        self._holds = False
+
+    def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
+        with self._trial:
+            if not self._holds:
+                tried = super().run(task, task.cohort(SMOKE), require_solution(task, "starter"))
+                self._holds = is_confined(read_output(tried).result.isolation)
+        if not self._holds:
+            raise CannotDo(
+                "This machine cannot confine a run's submissions. Start Docker, or use Linux as root."
+            )
+        return super().run(task, cohort, submission)

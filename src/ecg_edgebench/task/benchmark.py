@@ -1,0 +1,42 @@
+"""What all tasks share: the base image that their images start from, and the settings of a run."""
+
+import re
+from typing import Final
+
+from ecg_edgebench.files import Json, read_text
+from ecg_edgebench.paths import Repo
+
+BENCHMARK_NAME = "ecg-edgebench"
+BASE_NAME = "ecg"
+PYTHON = "3.11"
+OFFICIAL_IMAGE = f"python:{PYTHON}-slim-bookworm"
+PLATFORM: Final = "linux/amd64"
+APT_PACKAGES = ["git", "curl", "jq", "procps", "libgomp1", "libseccomp2"]
+WORK_MEMORY = "16g"
+RUN_SECONDS = 12 * 3600  # how long an agent works
+# EdgeBench's official settings, under SForge's names. Runs under others do not compare with its results.
+RUN_SETTINGS = {
+    "timeout": RUN_SECONDS,
+    "eval_interval": 1800,
+    "submission_cooldown": 120,
+    "work_cpu_limit": 4,
+    "judge_cpu_limit": 4,
+}
+_PIN = re.compile(r"^[\w.-]+==[\w.]+", re.MULTILINE)
+
+
+def locked_requirements(repo: Repo) -> str:
+    """Every Python package of the image, with hashes."""
+    return read_text(repo.shared("base/requirements.txt"))
+
+
+def solution_libraries(repo: Repo) -> list[str]:
+    return _PIN.findall(read_text(repo.shared("base/requirements.in")).split("\n\n")[0])
+
+
+def sforge_spec(repo: Repo) -> Json:
+    return {
+        "official_image": OFFICIAL_IMAGE,
+        "extra_packages": [*APT_PACKAGES],
+        "pip_packages": _PIN.findall(locked_requirements(repo)),
+    }

@@ -1,0 +1,200 @@
+"""What each side is given: its files, its parts, and its share of `task.yaml` as `task.json`."""
+
+import dataclasses
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.files import sha256
+from ecg_edgebench.paths import JUDGE_HOME
+from ecg_edgebench.task import sources
+from ecg_edgebench.task.model import OFFICIAL, CohortSpec, PartSpec, Task
+
+SETTINGS_FILE = "task.json"
+AGENT_ROLES = ("public", "workspace")
+JUDGE_ROLES = ("public", "train", "hidden", "extra")
+GRACE_SECONDS = 180  # between the submission's time limit and the harness's
+EVALUATOR_MIB = 2048
+PREPARE = ("-B", "-m", "runtime.prepare")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    home: str  # where it lies in an image
+    files: dict[str, str]
+    parts: list[PartSpec]  # each is prepared into data/<name>
+
+
+@dataclass(frozen=True)
+class Package:
+    """A task with one cohort, as a harness gets it."""
+
+    task: Task
+    cohort: CohortSpec
+    work: Bundle
+    judge: Bundle
+
+    def judge_command(self, harness: str) -> str:
+        return f"python -I {JUDGE_HOME} {self.task.cwd}/solution --emit {harness}"
+
+    @property
+    def parts(self) -> list[PartSpec]:
+        return parts_in(self.cohort, self.cohort.parts)
+
+    @property
+    def public_code(self) -> dict[str, str]:
+        """What may be sent to anyone who runs a submission, such as a hospital."""
+        packages = tuple(f"{name}/" for name in sources.PUBLIC_PACKAGES)
+        return {name: text for name, text in self.work.files.items() if name.startswith(packages)}
+
+    @property
+    def timeout_seconds(self) -> int:
+        return self.cohort.limits.seconds + GRACE_SECONDS
+
+    @property
+    def cpus(self) -> int:
+        return self.cohort.limits.cpus
+
+    @property
+    def judge_gib(self) -> int:
+        return math.ceil((self.cohort.limits.memory_mib + EVALUATOR_MIB) / 1024)
+
+
+def _render(value: object, indent: str = "") -> str:
+    """JSON with one line for each record, file or short value."""
+    flat = json.dumps(value, ensure_ascii=False)
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    if len(flat) < 100 or not any(isinstance(member, dict | list) for member in members):
+        return flat
+    inner = indent + " "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + _render(item, inner) for item in value) + f"\n{indent}]"
+    assert isinstance(value, dict)
+    lines = (f"{inner}{json.dumps(key)}: {_render(item, inner)}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def parts_in(cohort: CohortSpec, roles: Iterable[str]) -> list[PartSpec]:
+    return list(
+        {cohort.parts[role].name: cohort.parts[role] for role in roles if role in cohort.parts}.values()
+    )
+
+
+def part_settings(part: PartSpec) -> dict[str, object]:
+    return {
+        "builder": part.builder,
+        "sources": part.sources,
+        "records": part.records,
+        "options": part.options,
+        "pin": part.pin and part.pin.model_dump(include={"sha256", "files"}),
+    }
+
+
+def _settings(
+    task: Task, cohort: CohortSpec, roles: Iterable[str], folders: Mapping[str, str], **more: object
+) -> dict[str, str]:
+    by_role = {role: cohort.parts[role].name for role in roles if role in cohort.parts}
+    parts = parts_in(cohort, by_role)
+    settings = {
+        "format": 1,
+        "task": task.id,
+        "adapter": task.adapter,
+        "protocol": task.protocol,
+        # New keys go in here: a repo's own copy of an earlier runtime refuses any at the top.
+        "split": {
+            "name": cohort.name,
+            "parts": by_role,
+            "options": cohort.options,
+            "limits": dict(cohort.limits),
+            "scale": dataclasses.asdict(task.scale),
+            "worker_code": {
+                "packages": sources.PUBLIC_PACKAGES,
+                "withheld": [*sources.PRIVATE_FOLDERS, "__pycache__"],
+            },
+            **more,
+        },
+        "sources": {
+            name: task.sources[name].model_dump(
+                include={"path", "url", "urls", "fallback"}, exclude_unset=True
+            )
+            for name in sorted({source for part in parts for source in part.sources})
+        },
+        "parts": {p.name: {"folder": folders.get(p.name, p.name), **part_settings(p)} for p in parts},
+    }
+    return {SETTINGS_FILE: _render(settings) + "\n"}
+
+
+def require_pins(task: Task, cohort: CohortSpec, roles: Iterable[str]) -> None:
+    for part in parts_in(cohort, roles):
+        if part.needs_pin and not part.pin:
+            raise CannotDo(
+                f"The part {part.name} of {task.id} has no pin yet. Record one with "
+                f"`ecg-edgebench data {task.id} --cohort {cohort.name} --pin`."
+            )
+
+
+def _require_train_read(task: Task, cohort: CohortSpec, code: dict[str, str]) -> None:
+    own = "".join(text for name, text in code.items() if not name.startswith("runtime/"))
+    if cohort.parts["train"] is not cohort.parts["public"] and not re.search("[\"']train[\"']", own):
+        raise CannotDo(
+            f"{task.id}: cohorts.{cohort.name}.train: the evaluator trains on the public part, and would "
+            'ignore this one. Remove the key, or have judge/evaluator.py read `cohort.part("train")`.'
+        )
+
+
+def _without_audit(code: dict[str, str]) -> dict[str, str]:
+    return {name: text for name, text in code.items() if "audit" not in name.split("/")[:-1]}
+
+
+def identity(task: Task, cohort: CohortSpec, code: dict[str, str]) -> dict[str, str]:
+    """What a result says of the judge that gave it. It is the same in an image and on the host."""
+    used = _without_audit(code) if cohort.gives_feedback else code
+    rules = [used, task.adapter, task.protocol, cohort.options, dataclasses.asdict(task.scale)]
+    return {"task_version": task.version, "evaluator_sha256": sha256(json.dumps(rules, sort_keys=True))}
+
+
+def all_code(task: Task) -> dict[str, str]:
+    """With the audit's code, which no image of an agent's run holds."""
+    return sources.read_shipped(sources.code(task, *sources.PRIVATE_FOLDERS))
+
+
+def judge_bundle(
+    task: Task,
+    cohort: CohortSpec,
+    code: dict[str, str],
+    *,
+    roles: Sequence[str] = JUDGE_ROLES,
+    folders: Mapping[str, str] = {},
+    closed: Sequence[str] = (),
+) -> Bundle:
+    """`folders` are the parts' where they differ from their names. No worker may read a path of `closed`."""
+    _require_train_read(task, cohort, code)
+    more = {"identity": identity(task, cohort, code), "closed": closed}
+    return Bundle(JUDGE_HOME, code | _settings(task, cohort, roles, folders, **more), parts_in(cohort, roles))
+
+
+def package(task: Task, cohort_name: str = OFFICIAL) -> Package:
+    from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import for `judge`
+
+    cohort = task.cohort(cohort_name)
+    if not cohort.gives_feedback:
+        raise CannotDo(f"The cohort {cohort.name} is for audits and goes into no image. Choose another.")
+    require_pins(task, cohort, cohort.parts)
+    work = sources.read_shipped(sources.agent_sources(task)) | {"TASK.md": render_instructions(task, cohort)}
+    judge = sources.read_shipped(sources.code(task, "judge"))
+    for needed, files in (("solution/model.py", work), ("judge/evaluator.py", judge)):
+        if needed not in map(str.lower, files):
+            raise CannotDo(f"{task.folder} has no {needed.replace('solution', 'starter')}. Add it.")
+    work |= _settings(task, cohort, AGENT_ROLES, {})
+    return Package(
+        task, cohort, Bundle(task.cwd, work, parts_in(cohort, AGENT_ROLES)), judge_bundle(task, cohort, judge)
+    )
+
+
+def judge_only(task: Task, cohort: CohortSpec) -> Package:
+    """A judge for any cohort, with no workspace, to score submissions after their run."""
+    require_pins(task, cohort, JUDGE_ROLES)
+    return Package(task, cohort, Bundle(task.cwd, {}, []), judge_bundle(task, cohort, all_code(task)))

@@ -1,0 +1,156 @@
+"""From `task.yaml` and the files that it names to a `Task`."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from ecg_edgebench import shared
+from ecg_edgebench.errors import CannotDo, suggestion
+from ecg_edgebench.paths import Repo, child
+from ecg_edgebench.schema import parse
+from ecg_edgebench.shared import faults, scale, tables
+from ecg_edgebench.task.model import SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.safe_yaml import read_yaml
+from ecg_edgebench.task.spec import CohortKeys, Limits, ScoreSpec, TaskKeys
+
+
+def _solutions(folder: Path) -> dict[str, Path]:
+    others = (path for path in sorted(folder.glob("solutions/[!._]*")) if path.name != "shared")
+    found = [child(folder, "starter"), child(folder, "reference"), *others]
+    return {path.stem.lower(): path for path in found if path.is_dir() or path.suffix == ".py"}
+
+
+def _records(folder: Path, listed: str | list[str] | None) -> list[dict[str, str]]:
+    if not isinstance(listed, str):
+        return [{"name": name, "subject": name} for name in listed or []]
+    try:
+        return tables.read_records(folder / listed)
+    except faults.Fault as fault:
+        raise CannotDo(str(fault)) from None
+
+
+def _scale(spec: ScoreSpec, file: Path) -> scale.Scale:
+    name, metrics = spec.metric or "f1_macro", shared.metrics.METRICS
+    if name in metrics:
+        direction, unit = metrics[name].direction, "%" if metrics[name].percent else spec.unit or ""
+        if spec.direction not in (None, direction) or spec.unit not in (None, unit):
+            raise CannotDo(
+                f"{file}: score: {name} has the direction {direction} and the unit {unit!r}. "
+                "Leave those keys out, or name another metric."
+            )
+    elif not re.fullmatch(r"[\w.]+:\w+", name):
+        raise CannotDo(f"{file}: score.metric: {name!r} is not defined. {suggestion(name, metrics)}")
+    elif spec.direction is None:
+        raise CannotDo(f"{file}: score.direction: missing. Say whether to maximize or minimize {name}.")
+    else:
+        direction, unit = spec.direction, spec.unit or ""
+    usual = (None, 0) if direction == "minimize" else (0, 100) if unit == "%" else (None, None)
+    worst, best = (
+        (usual[0] if spec.worst is None else spec.worst),
+        (usual[1] if spec.best is None else spec.best),
+    )
+    if worst is None or best is None:
+        key, rescaled = ("worst", 0) if worst is None else ("best", 100)
+        raise CannotDo(f"{file}: score.{key}: missing. Give the score that a harness rescales to {rescaled}.")
+    found = scale.Scale(spec.metric, direction, spec.least_gain, unit, worst, best)
+    if found.sign * (best - worst) <= 0 or found.sign * (worst - found.invalid_score) < 0:
+        raise CannotDo(
+            f"{file}: score: from worst {worst:g} to best {best:g} is no way to {direction}. Correct them."
+        )
+    return found
+
+
+def _known(file: Path, key: str, name: str, choices: Collection[str]) -> str:
+    if name not in choices:
+        raise CannotDo(f"{file}: {key}: {name!r} is not defined. {suggestion(name, choices)}")
+    return name
+
+
+def _cohort(
+    file: Path, name: str, keys: CohortKeys, parts: dict[str, PartSpec], limits: Limits
+) -> CohortSpec:
+    roles = {"public": keys.public, "train": keys.train or keys.public, "hidden": keys.hidden}
+    roles |= {role: part for role, part in (("extra", keys.extra), ("workspace", keys.workspace)) if part}
+    return CohortSpec(
+        name=name,
+        parts={
+            role: parts[_known(file, f"cohorts.{name}.{role}", part, parts)] for role, part in roles.items()
+        },
+        options=keys.options,
+        limits=limits.model_copy(update=keys.limits.model_dump(exclude_unset=True)),
+        signal=keys.signal,
+        note=keys.note,
+    )
+
+
+def load_task(repo: Repo, folder: Path) -> Task:
+    file = child(folder, "task.yaml", "task.yml")
+    written = read_yaml(file)
+    if isinstance(written, dict) and isinstance(written.get("id"), str):
+        written["id"] = written["id"].lower()
+    spec = parse(TaskKeys, written, file)
+    if spec.id != folder.name.lower():
+        raise CannotDo(f"{file}: id: {spec.id!r} is not the folder's name. Rename one to match the other.")
+    parts = {
+        name: PartSpec(
+            name=name,
+            builder=part.builder,
+            sources=[_known(file, f"parts.{name}.sources", each, spec.sources) for each in part.sources],
+            records=_records(folder, part.records),
+            options=part.options,
+            unpinned=part.unpinned,
+            pin_file=folder / "pins" / f"{name}.json",
+        )
+        for name, part in spec.parts.items()
+    }
+    cohorts = {name: _cohort(file, name, keys, parts, spec.limits) for name, keys in spec.cohorts.items()}
+    if any(part.sources for part in cohorts[SMOKE].parts.values()):
+        raise CannotDo(f"{file}: cohorts.smoke: it must need no download. Use parts without `sources`.")
+    solutions = _solutions(folder)
+    for row in spec.compare.also:
+        _known(file, "compare.also.solution", row.solution, solutions)
+        _known(file, "compare.also.cohort", row.cohort, cohorts)
+    ladder = spec.ladder or [name for name in ("trivial", "starter", "reference") if name in solutions]
+    return Task(
+        repo=repo,
+        folder=folder,
+        id=spec.id,
+        name=spec.name.strip(),
+        version=spec.version,
+        description=spec.description.strip(),
+        kits=[_known(file, "kits", kit, repo.kit_names()) for kit in spec.kits],
+        adapter=spec.adapter,
+        scale=_scale(spec.score, file),
+        protocol=spec.protocol,
+        sources=spec.sources,
+        parts=parts,
+        same_subject=spec.same_subject,
+        cohorts=cohorts,
+        solutions=solutions,
+        ladder=[_known(file, "ladder", name, solutions) for name in ladder],
+        published=spec.published,
+        compare=spec.compare,
+        max_submissions=spec.max_submissions,
+    )
+
+
+def load_tasks(repo: Repo) -> list[Task]:
+    return [load_task(repo, folder) for folder in repo.task_folders()]
+
+
+def task_with_id(repo: Repo, task_id: str) -> Task | None:
+    """For a result or a run, which may be of a task that is not at hand."""
+    folder = repo.folders_by_id().get(task_id)
+    return load_task(Repo(folder.parents[1]), folder) if folder else None
+
+
+def find_task(repo: Repo, prefix: str) -> Task:
+    """One of the repo's own tasks, or else one of the packaged ones."""
+    folders, wanted = repo.folders_by_id(), prefix.lower()
+    matches = [wanted] if wanted in folders else [name for name in folders if name.startswith(wanted)]
+    matches = [name for name in matches if folders[name].parents[1] == repo.root] or matches
+    if len(matches) > 1:
+        raise CannotDo(f"{prefix!r} could mean {' or '.join(matches)}. Give more of the name.")
+    if not matches:
+        raise CannotDo(f"There is no task {prefix!r} in {repo.root}. {suggestion(prefix, folders)}")
+    return load_task(Repo(folders[matches[0]].parents[1]), folders[matches[0]])

@@ -1,0 +1,113 @@
+"""A task once it has been read and checked."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ecg_edgebench.errors import CannotDo, suggestion
+from ecg_edgebench.files import Json, sha256
+from ecg_edgebench.paths import Repo
+from ecg_edgebench.results import Published
+from ecg_edgebench.schema import read_stored
+from ecg_edgebench.shared import scale
+from ecg_edgebench.task.spec import CompareSpec, Limits, Pin, PublishedKeys, SameSubject, Source
+
+OFFICIAL, SMOKE, SEALED, FINAL = "official", "smoke", "sealed", "final"
+
+
+@dataclass(frozen=True)
+class PartSpec:
+    """How to build a part. The runtime's `Part` is the built one."""
+
+    name: str
+    builder: str
+    sources: list[str]
+    records: list[dict[str, str]]  # each has `name` and `subject`
+    options: Json
+    unpinned: str | None
+    pin_file: Path
+
+    @property
+    def needs_pin(self) -> bool:
+        return bool(self.sources) and not self.unpinned
+
+    @property
+    def records_sha256(self) -> str:
+        return sha256(json.dumps(self.records, sort_keys=True))
+
+    def recipe_sha256(self, protocol: Json) -> str:
+        return sha256(json.dumps([self.builder, self.sources, self.records, self.options, protocol]))
+
+    @cached_property
+    def pin(self) -> Pin | None:
+        return read_stored(Pin, self.pin_file) if self.needs_pin and self.pin_file.exists() else None
+
+
+@dataclass(frozen=True)
+class CohortSpec:
+    name: str
+    parts: dict[str, PartSpec]  # by role: public, train, hidden, and perhaps extra and workspace
+    options: Json
+    limits: Limits
+    signal: str | None
+    note: str | None
+
+    @property
+    def synthetic(self) -> bool:
+        return not self.parts["hidden"].sources
+
+    @property
+    def caveat(self) -> str | None:
+        return "The data is synthetic, so the score means nothing." if self.synthetic else self.note
+
+    @property
+    def gives_feedback(self) -> bool:
+        return self.name not in (SEALED, FINAL) and not self.signal
+
+
+@dataclass(frozen=True)
+class Task:
+    repo: Repo
+    folder: Path
+    id: str
+    name: str
+    version: str
+    description: str
+    kits: list[str]
+    adapter: str
+    scale: scale.Scale
+    protocol: Json
+    sources: dict[str, Source]
+    parts: dict[str, PartSpec]
+    same_subject: list[SameSubject]
+    cohorts: dict[str, CohortSpec]
+    solutions: dict[str, Path]
+    ladder: list[str]
+    published: list[PublishedKeys]
+    compare: CompareSpec
+    max_submissions: int | None
+
+    @property
+    def cwd(self) -> str:
+        return f"/home/workspace/{self.id}"
+
+    @property
+    def final(self) -> CohortSpec | None:
+        """The cohort by which runs are ranked."""
+        return self.cohorts.get(FINAL) or self.cohorts.get(SEALED)
+
+    def datasets(self, parts: list[PartSpec]) -> list[str]:
+        """The <dataset>/<version> folders that these parts are built from."""
+        return sorted({self.sources[name].path for part in parts for name in part.sources})
+
+    def published_for(self, cohort: CohortSpec) -> list[Published]:
+        """Synthetic scores stand beside none."""
+        return [] if cohort.synthetic else [Published(**figure.model_dump()) for figure in self.published]
+
+    def cohort(self, name: str) -> CohortSpec:
+        if found := self.final if name.lower() == FINAL else self.cohorts.get(name.lower()):
+            return found
+        if name.lower() in (FINAL, SEALED):
+            raise CannotDo(f"{self.id} has no cohort of patients who gave no feedback. Add `{name}` to it.")
+        raise CannotDo(f"{self.id} has no cohort {name!r}. {suggestion(name, self.cohorts)}")

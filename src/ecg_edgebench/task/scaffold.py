@@ -1,0 +1,26 @@
+"""`new`: a copy of the template under the task's own name."""
+
+import re
+from pathlib import Path
+
+from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.files import new_folder, read_text, to_json, write_tree
+from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.sources import source_files
+from ecg_edgebench.task.spec import ID_PATTERN, TaskKeys
+
+TEMPLATE_ID = "template"
+
+
+def create_task(repo: Path, task_id: str) -> Path:
+    if len(task_id) > 64 or not re.fullmatch(ID_PATTERN, task_id):
+        raise CannotDo(
+            f"{task_id!r} cannot name a task, since it becomes part of image names. Use lower-case words "
+            "and digits joined by single underscores, 64 characters at most, such as my_task."
+        )
+    template, target = Repo(repo).shared(TEMPLATE_ID), repo / "tasks" / task_id
+    files = {path.relative_to(template).as_posix(): read_text(path) for path in source_files(template)}
+    files["task.yaml"] = files["task.yaml"].replace(f"id: {TEMPLATE_ID}\n", f'id: "{task_id}"\n')
+    with new_folder(target) as folder:
+        write_tree(folder, files | {"task.schema.json": to_json(TaskKeys.model_json_schema())})
+    return target

@@ -1,0 +1,67 @@
+"""Who sees which of a task's files. Nothing else decides it."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ecg_edgebench.files import read_text
+from ecg_edgebench.paths import child
+from ecg_edgebench.task.model import Task
+
+TEXT_SUFFIXES = (".py", ".md", ".txt", ".csv", ".json", ".yaml", ".toml")
+PUBLIC_PACKAGES = ("runtime", "kits", "public")  # a worker gets these, less their private folders
+PRIVATE_FOLDERS = ("judge", "audit")  # the first is in the judge's image, and the second in no feedback image
+# A manifest's `files` and `counts` describe the sources, which also hold hidden records.
+SHIPPED_MANIFEST_KEYS = ("format", "sha256", "arrays", "info")
+_NO_CODE = ("workspace", "text", "report")
+
+
+def source_files(folder: Path) -> Iterator[Path]:
+    """Everything under a folder but what Python, editors and file managers leave behind."""
+    for path in sorted(folder.rglob("*"), key=Path.as_posix):
+        names = path.relative_to(folder).parts
+        clutter = any(name.startswith(".") or name in ("__pycache__", "__MACOSX") for name in names)
+        if not clutter and not path.name.endswith(("~", "Thumbs.db", "desktop.ini")) and not path.is_dir():
+            yield path
+
+
+def ships(path: Path) -> bool:
+    return path.suffix.lower() in TEXT_SUFFIXES and not path.is_symlink()
+
+
+def read_shipped(files: dict[str, Path]) -> dict[str, str]:
+    return {name: read_text(path) for name, path in sorted(files.items()) if ships(path)}
+
+
+def _tree(folder: Path, prefix: str, without: Iterable[str] = ()) -> dict[str, Path]:
+    names = {path.relative_to(folder): path for path in source_files(folder)}
+    skipped = set(without)
+    return {prefix + name.as_posix(): path for name, path in names.items() if name.parts[0] not in skipped}
+
+
+def code(task: Task, *private: str) -> dict[str, Path]:
+    """The public code of runtime, kits and task, and of each the named private folders."""
+    withheld = {*PRIVATE_FOLDERS, *_NO_CODE} - set(private)
+    files = _tree(task.repo.shared("runtime"), "runtime/", withheld)
+    for kit in task.kits:
+        files["kits/__init__.py"] = task.repo.shared("kits/__init__.py")
+        files |= _tree(task.repo.shared(f"kits/{kit}"), f"kits/{kit}/", withheld)
+    for name in ("public", *private):
+        files |= _tree(child(task.folder, name), f"{name}/")
+    if "judge" in private:
+        files["__main__.py"] = files.pop("runtime/judge/entry.py")
+    return files
+
+
+def agent_sources(task: Task) -> dict[str, Path]:
+    """Every file in a folder that the agent gets, whether or not it can be shipped."""
+    files = code(task) | _tree(child(task.folder, "starter"), "solution/")
+    for folder in (*(task.repo.shared(f"kits/{kit}") for kit in task.kits), task.folder):
+        files |= _tree(folder / "workspace", "")
+    return files
+
+
+def private_sources(task: Task) -> dict[str, Path]:
+    """The files that the agent must never get."""
+    public = code(task)
+    files = {name: path for name, path in code(task, *PRIVATE_FOLDERS).items() if name not in public}
+    return files | _tree(child(task.folder, "reference"), "reference/")

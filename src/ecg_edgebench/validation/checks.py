@@ -1,0 +1,57 @@
+"""The audit of a delivery: small named checks that need no data, Docker or network."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ecg_edgebench import paths, releases
+from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.files import to_json, write_atomically
+from ecg_edgebench.results import Check, Validation
+from ecg_edgebench.task.loading import load_tasks
+from ecg_edgebench.validation import behaviour, leaks, records, structure
+from ecg_edgebench.validation.context import Context, Failed, NotRun
+
+# Each gives a sentence when it passes, and raises Failed or NotRun otherwise.
+CHECKS: dict[str, Callable[[Context], str]] = {
+    "harness": behaviour.harness,
+    "schema": structure.schema,
+    "drift": structure.drift,
+    "source_ledger": structure.source_ledger,
+    "file_ledger": structure.file_ledger,
+    "shell_round_trip": structure.shell_round_trip,
+    "hidden_material": leaks.hidden_material,
+    "subjects": leaks.subjects,
+    "smoke": behaviour.smoke,
+    "evidence": behaviour.evidence,
+    "loader": behaviour.loader,
+    "grader": behaviour.grader,
+    "selection": behaviour.selection,
+    "baseline": records.baseline,
+    "requirements": lambda context: records.requirements(context, list(CHECKS)),
+}
+
+
+def run_check(name: str, context: Context) -> Check:
+    try:
+        status, message = "passed", CHECKS[name](context)
+    except NotRun as reason:
+        status, message = "not_run", str(reason)
+    except (Failed, CannotDo) as problem:
+        status, message = "failed", str(problem)
+    # Without this machine's paths, the report is the same everywhere.
+    for folder, short in ((context.tasks[0].repo.root, "task_repo/"), (context.folder, "")):
+        message = message.replace(f"{folder}/", short)
+    return Check.model_validate({"id": name, "status": status, "message": message})
+
+
+def validate(repo: paths.Repo, folder: Path, upstream: Path | None) -> Validation:
+    if not (folder / paths.SFORGE_FOLDER).is_dir():
+        raise CannotDo(f"{folder} has no sforge/ folder. Run `ecg-edgebench generate`, or check --delivery.")
+    context, checks = Context(folder, load_tasks(repo), releases.locate(upstream)), []
+    for name in CHECKS:
+        progress(f"Checking {name}")
+        checks.append(run_check(name, context))
+    counts = {status: sum(c.status == status for c in checks) for status in ("passed", "failed", "not_run")}
+    report = Validation(tasks=[task.id for task in context.tasks], counts=counts, checks=checks)
+    write_atomically(folder / paths.VALIDATION_REPORT, to_json(report.as_json()))
+    return report
