@@ -1,176 +1,171 @@
-"""What a cardiologist reads in a recording, as numbers: rhythm, atrial activity and the typical beat."""
-
-from typing import Any
+"""What a cardiologist reads in a recording, as named numbers. Only `_voltages` depends on the gain."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
-from scipy.signal import butter, find_peaks, sosfiltfilt
+from beats import AFTER, BEFORE, FS, INDEPENDENT, QRS, Array, Beats, find_beats, likeness
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import detrend, find_peaks
 
-Array = NDArray[Any]
-
-FS = 250
-BEFORE, AFTER = 100, 125  # samples of the typical beat, around the middle of its QRS
-INDEPENDENT = [0, 1, 6, 7, 8, 9, 10, 11]  # the other four leads follow from I and II
-ATRIAL = [1, 5, 6]  # II, aVF and V1 show the atria best
-_BAND = butter(2, [0.6, 45], "bandpass", fs=FS, output="sos")
-_QRS_BAND = butter(2, [7, 25], "bandpass", fs=FS, output="sos")
+LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
+ATRIAL = [0, 1, 5, 6]  # I, II, aVF and V1 show the atria best
+Findings = dict[str, float]
 
 
-def _find_beats(leads: Array) -> Array:
-    power = sosfiltfilt(_QRS_BAND, leads[INDEPENDENT]) ** 2
-    power /= np.percentile(power, 98, axis=1, keepdims=True) + 1e-3  # so that no noisy lead outvotes the rest
-    envelope = np.sqrt(uniform_filter1d(np.minimum(power, 3).mean(0), 21).clip(0))
-    beats: Array = find_peaks(envelope, prominence=0.33 * np.percentile(envelope, 97), distance=60)[0]
-    return beats if len(beats) > 3 else np.arange(150, leads.shape[1], 250)
+def _above(value: Array | float, limit: float, margin: float) -> Array:
+    """A soft threshold, from 0 to 1."""
+    soft: Array = np.asarray(0.5 + 0.5 * np.tanh((value - limit) / margin))
+    return soft
 
 
-def _windows(leads: Array, beats: Array) -> Array:
-    """(beats, leads, samples)"""
-    padded = np.pad(leads, ((0, 0), (BEFORE, AFTER)), mode="edge")
-    return padded[:, beats[:, None] + np.arange(BEFORE + AFTER)].transpose(1, 0, 2)
+def _rhythm(beats: Beats) -> Findings:
+    intervals = np.diff(beats.times) / FS
+    usual, rate = np.median(intervals), 60 / intervals.mean()
+    shapes = detrend(beats.windows[:, INDEPENDENT, QRS])
+    typical = detrend(beats.typical[INDEPENDENT, QRS])
+    # By the median lead, as an artefact spoils few leads and a ventricular beat changes most.
+    change = np.linalg.norm(shapes - typical, axis=2) / (np.linalg.norm(typical, axis=1) + 1e-9)
+    change = np.median(change, axis=1)
+    odd = _above(change - np.percentile(change, 30), 0.55, 0.2)
+    before, after = np.append(usual, intervals), np.append(intervals, 1.2 * usual)
+    previous = np.append(usual, before[:-1])
+    early = _above(1 - before / np.minimum(previous, 1.1 * np.percentile(intervals, 70)), 0.16, 0.06)
+    pause = _above(after / before, 1.25, 0.12)
+    normal = intervals[(odd[1:] < 0.5) & (odd[:-1] < 0.5)]
+    normal = normal if len(normal) > 3 else intervals
+    steps = np.abs(np.diff(normal)) / usual
+    gaps = np.sort(np.abs(normal[:, None] - normal), axis=1)[:, len(normal) // 3] / usual
+    premature = (early * pause * (1 - odd)).max()
+    return {
+        "rate": np.log(rate / 75),
+        "slow": float(_above(-rate, -59.7, 1.5)),
+        "very_slow": float(_above(-rate, -48, 4)),
+        "fast": float(_above(rate, 100, 2.5)),
+        "very_fast": float(_above(rate, 140, 12)),
+        "irregular": float(_above(np.log(np.median(steps) + 0.005), np.log(0.07), 0.8)),
+        "scattered": float(_above(np.log(np.median(gaps) + 0.005), np.log(0.04), 0.8)),
+        "varying": float(_above(np.ptp(normal), 0.18, 0.06) * (1 - premature)),
+        "spread": float(_above(np.log(normal.std() / usual + 0.005), np.log(0.07), 0.5) * (1 - premature)),
+        "premature": premature,
+        "odd_beat": odd.max(),
+        "odd_early_beat": (odd * np.maximum(early, _above(after / before, 1.1, 0.1))).max(),
+    }
 
 
-def _aligned(leads: Array, beats: Array) -> Array:
-    template = np.median(_windows(leads, beats)[:, :, BEFORE - 15 : BEFORE + 15], axis=0)
-    near = np.lib.stride_tricks.sliding_window_view(
-        _windows(leads, beats)[:, :, BEFORE - 22 : BEFORE + 22], 30, axis=2
+def _p_wave(beats: Beats) -> Findings:
+    usual = np.median(np.diff(beats.times)) / FS
+    reach = int(FS * np.clip(usual - 0.40 * usual**0.5, 0.16, 0.36))  # back to the last T wave's end
+    span = slice(beats.onset - reach, beats.onset - 2)
+    each = detrend(gaussian_filter1d(beats.windows[1:, ATRIAL, span], 1.5))
+    wave = np.median(each, axis=0)
+    steady = np.median(likeness(each, wave))
+    # The P wave is the bump of about 100 ms that stands out most; it begins where its slope does.
+    typical = (
+        beats.typical[INDEPENDENT, : beats.onset - 1] * np.array([[1, 1.5, 1, 0.5, 0.5, 0.5, 0.5, 0.5]]).T
     )
-    moved: Array = beats + np.einsum("blst,lt->bs", near, template).argmax(1) - 7
-    return moved.clip(0, leads.shape[1] - 1)
+    smooth = gaussian_filter1d(typical, 2, mode="nearest")
+    bump = np.linalg.norm((smooth - gaussian_filter1d(typical, 10, mode="nearest"))[:, -reach:], axis=0)
+    bump = gaussian_filter1d(bump, 3)
+    peaks = find_peaks(bump[:-6])[0]
+    # A peak at the far end is more likely the last T wave's tail.
+    peak = int(max(peaks, key=lambda at: bump[at] * min(1, 0.3 + at / 20), default=reach // 2))
+    speed = np.linalg.norm(np.gradient(smooth, axis=1), axis=0)[-reach:]
+    first = max(0, peak - 22)
+    lull = first + int(speed[first : max(first + 1, peak - 10)].argmin())
+    start = lull + np.argmax(speed[lull : peak + 1] >= 0.45 * speed[lull : peak + 1].max())
+    present = float(_above(steady, 0.72, 0.15))
+    upright = smooth[1, peak - reach] - smooth[1, [first - reach, min(peak + 18 - reach, -1)]].mean()
+    return {
+        "no_p": 1 - present,
+        "p_unsteady": np.log(1.02 - steady) / 3,
+        "p_upright": present * np.tanh(2 * upright / (bump[peak] + 1e-9)),
+        "long_pr": present * float(_above((reach - start) / FS, 0.195, 0.025)),
+        "early_p": present * float(_above((reach - peak) / FS, 0.145, 0.025)),
+    }
 
 
-def _likeness(windows: Array, typical: Array) -> Array:
-    """Each beat's correlation with the typical one."""
-    windows, typical = windows - windows.mean(2, keepdims=True), typical - typical.mean(1, keepdims=True)
-    norms = np.sqrt((windows**2).sum((1, 2)) * (typical**2).sum())
-    likeness: Array = (windows * typical).sum((1, 2)) / (norms + 1e-9)
-    return likeness
+def _atrial_waves(beats: Beats) -> Findings:
+    """What is left when the typical QRS and T are taken out is atrial activity and noise."""
+    leads, onset = [1, 5, 6], beats.onset
+    rest = np.pad(beats.leads[leads], ((0, 0), (BEFORE, AFTER)))
+    typical = np.median(beats.windows[:, leads], axis=0)
+    for time, gap in zip(beats.times, [*np.diff(beats.times), AFTER], strict=True):
+        stop = min(BEFORE + AFTER, onset + max(gap, 1))
+        rest[:, time + onset : time + stop] -= typical[:, onset:stop]
+        rest[:, time + onset - 2 : time + beats.end + 2] *= 0.1
+    power = np.abs(np.fft.rfft(rest[:, BEFORE:-AFTER])) ** 2 + 1e-12  # 0.1 Hz apart
+    power /= power[:, 15:150].sum(1, keepdims=True)
+    return {
+        "f_waves": 2 * power[:, 40:90].sum(1).max() - 1,
+        "flutter_waves": 3 * gaussian_filter1d(power, 1)[:, 36:60].max(1).mean(),
+    }
 
 
-def _rhythm(beats: Array, likeness: Array) -> list[float]:
-    intervals = np.diff(beats) / FS
-    usual = np.median(intervals)
-    steps, rate = np.abs(np.diff(intervals)) / usual, 60 / intervals.mean()
-    early = intervals / np.maximum(usual, np.append(usual, intervals[:-1]))
-    odd = likeness[1:] < 0.8
-    return [
-        np.log(rate),
-        np.log(60 / usual),
-        *np.tanh((rate - np.array([50, 55, 60, 100, 105, 140])) / np.array([3, 2, 1.5, 2, 5, 10])),
-        np.tanh((60 / usual - 60) / 1.5),
-        *np.log(
-            0.01 + np.array([intervals.std() / usual, np.ptp(intervals), *np.percentile(steps, [25, 50, 75])])
-        ),
-        np.log(0.01 + steps.max()),
-        np.log(0.01 + np.median(np.abs(intervals - usual)) / usual),
-        np.log(0.01 + np.median(np.abs(intervals[2:] - intervals[:-2])) / usual),
-        np.tanh((np.ptp(intervals) - 0.18) / 0.05),
-        (steps > 0.08).mean(),
-        np.log(intervals.min() / usual),
-        np.log(intervals.max() / usual),
-        np.tanh((0.82 - early[~odd].min(initial=1)) / 0.07),
-        np.tanh((0.88 - early[odd].min(initial=1)) / 0.07),
-        np.log(1.01 - likeness[1:-1].min()),
-        np.log(1.01 - np.median(likeness)),
-        float(odd[:-1].any()),
-        odd.mean(),
-    ]
+def _second_r(beats: Beats, lead: int) -> float:
+    """How far a late peak stands above the baseline and what follows it, as a share of the QRS's height."""
+    wave = beats.typical[lead, beats.onset : max(beats.end + 6, beats.onset + 30)]
+    peaks = [at for at in find_peaks(wave)[0] if at >= 12]
+    heights = [wave[at] - max(0, wave[at : at + 14].min()) for at in peaks]
+    return float(max([0, *heights]) / (np.ptp(wave) + 1e-9))
 
 
-def _qrs_edges(typical: Array) -> tuple[int, int]:
-    speed = uniform_filter1d(np.sqrt((np.gradient(typical[INDEPENDENT], axis=1) ** 2).sum(0)), 3)
-    span = speed[BEFORE - 28 : BEFORE + 32]
-    fast = np.flatnonzero(span >= 0.13 * span.max()) + BEFORE - 28
-    runs = np.split(fast, np.flatnonzero(np.diff(fast) > 5) + 1)
-    qrs = max(runs, key=lambda run: speed[run].sum())
-    return int(qrs[0]), max(int(qrs[-1]), int(qrs[0]) + 8)
+def _conduction(beats: Beats) -> Findings:
+    qrs = beats.typical[:, beats.onset : beats.end + 1]
+    width, heights = (beats.end - beats.onset) / FS, np.ptp(qrs, axis=1) + 1e-9
+    shape = qrs / (heights[:, None] + 0.1 * heights.mean())
+    late = shape[:, len(qrs.T) * 3 // 5 :]
+    area, net = qrs.sum(1), qrs.max(1) + qrs.min(1)
+    axis = np.degrees(
+        np.mean([np.arctan2(2 * of[1] - of[0], 3**0.5 * of[0]) for of in (area, net)])
+    )  # in the frontal plane
+    wide = float(_above(width, 0.122, 0.012))
+    v1, v2 = (_second_r(beats, lead) for lead in (6, 7))
+    right = float(_above(late[6].mean(), 0.03, 0.1))
+    return {
+        "width": (width - 0.1) / 0.04,
+        "left_axis": float(_above(-axis, 38, 14) * _above(axis, -110, 15)),
+        "deep_s_in_ii": float(_above(-net[1] / heights[1], 0.2, 0.25) * _above(net[4], 0, 0.2 * heights[4])),
+        "left_block": wide * float(_above(-shape[6].mean(), 0.15, 0.08) * _above(late[0].mean(), 0, 0.08)),
+        "right_block": wide * right,
+        "second_r_in_v1": float(_above(v1, 0.1, 0.08)),
+        "tall_second_r": float(_above(v1, 0.35, 0.2)),
+        "second_r_in_v2": float(_above(v2, 0.08, 0.08)),
+        "late_v1": 3 * late[6].mean(),
+        "late_s": -3 * late[[0, 11]].mean(),
+    }
 
 
-def _atria(leads: Array, beats: Array, windows: Array, typical: Array, onset: int) -> list[float]:
-    before = slice(max(0, onset - 70), onset - 4)
-    waves = uniform_filter1d(typical[:, before], 5)
-    waves = waves - np.linspace(waves[:, 0], waves[:, -1], waves.shape[1]).T
-    size = np.sqrt((waves[[0, 1, 5, 6]] ** 2).sum(0))
-    lead_time = (len(size) - size.argmax()) / FS
-    steady = _likeness(windows[:, ATRIAL, before], typical[ATRIAL, before])
-    # What is left when the typical QRS and T are taken out is atrial activity and noise.
-    rest = np.pad(leads[ATRIAL], ((0, 0), (BEFORE, AFTER)))
-    for beat, end in zip(beats, [*np.diff(beats), AFTER], strict=True):
-        stop = min(BEFORE + AFTER, max(onset + end, onset + 1))
-        rest[:, beat + onset : beat + stop] -= typical[ATRIAL, onset:stop]
-        rest[:, beat + onset - 2 : beat + onset + 28] *= 0.1
-    spectrum = np.abs(np.fft.rfft(rest[:, BEFORE:-AFTER].clip(-0.3, 0.3))) ** 2 + 1e-3  # 0.1 Hz apart
-    bands = np.log(np.add.reduceat(spectrum[:, :150], [10, 35, 60, 90], axis=1))
-    return [
-        np.log(size.max() + 0.01),
-        lead_time,
-        np.tanh((lead_time - 0.14) / 0.02),
-        (len(size) - np.argmax(size >= 0.4 * size.max())) / FS,
-        *waves[[0, 1, 3, 6]].max(1),
-        *waves[[1, 6]].min(1),
-        *np.percentile(steady, [10, 50]),
-        np.log(1.02 - np.median(steady)),
-        *np.log(
-            np.median(np.std(windows[:, ATRIAL, before] - typical[ATRIAL, before], axis=2), axis=0) + 2e-3
-        ),
-        *(bands - bands.mean(1, keepdims=True)).ravel(),
-        *np.log(spectrum[:, 35:90].max(1) / spectrum[:, 20:120].sum(1)),
-        *spectrum[[0, 2], 30:100].argmax(1),
-    ]
-
-
-def _ventricles(typical: Array, onset: int, end: int) -> list[float]:
+def _voltages(beats: Beats) -> Findings:
+    typical, onset, end = beats.typical, beats.onset, beats.end
     qrs = typical[:, onset : end + 1]
     tall, deep = qrs.max(1), -qrs.min(1)
-    axis = np.arctan2(qrs[5].sum(), qrs[0].sum())
-    thirds = [part.mean(1) for part in np.array_split(qrs, 3, axis=1)]
-    opening = typical[:, onset : onset + 8].mean(1)
-    after = [typical[INDEPENDENT, end + a : end + b].mean(1) for a, b in ((8, 20), (30, 65))]
-    return [
-        (end - onset) / FS,
-        np.tanh((end - onset - 28) / 3),
-        np.cos(axis),
-        np.sin(axis),
-        np.tanh((-0.6 - axis) / 0.25),
-        deep[6] + tall[10:].max(),  # Sokolow and Lyon's index
-        tall[4] + deep[8],  # the Cornell index
-        *np.arcsinh(4 * np.concatenate([tall, deep])),
-        *np.arcsinh(10 * np.concatenate([*thirds, 2 * opening, *after])),
-    ]
+    waves = {
+        "r": 4 * tall,
+        "s": 4 * deep,
+        "opening": 20 * typical[:, onset : onset + 9].mean(1),
+        "st": 10 * typical[:, end + 8 : end + 20].mean(1),
+        "t": 10 * typical[:, end + 30 : end + 65].mean(1),
+    }
+    return {
+        "flat_t": float(_above(-waves["t"][[0, 1, 9, 10, 11]].min(), -0.5, 0.5)),
+        "inferior_q": float(_above(-waves["opening"][5], 0.7, 0.7)),
+        "anterior_q": float(_above(-waves["opening"][7], 0, 1)),
+        "sokolow": float(_above(deep[6] + tall[10:].max(), 3.2, 0.7)),
+        "cornell": float(_above(tall[4] + deep[8], 2.2, 0.7)),
+        **{
+            f"{wave}_{lead}": np.arcsinh(size) / 2
+            for wave, sizes in waves.items()
+            for lead, size in zip(LEADS, sizes, strict=True)
+        },
+    }
 
 
-def _device(signal: Array) -> list[float]:
-    """A recorder's filters and step size. They hint at the hospital, and so at its coding habits."""
-    spectrum = (np.abs(np.fft.rfft(np.diff(signal[INDEPENDENT], prepend=0), axis=1)) ** 2).mean(0)
-    edges = [1, 4, 8, 20, 350, 490, 511, 590, 611, 1000, 1500, 2000]
-    bands = np.log(np.add.reduceat(spectrum, edges) + 1e-6)
-    steps = np.abs(np.diff(signal[INDEPENDENT]))
-    return [
-        *(bands - bands.mean()),
-        (steps == 0).mean(),
-        ((steps > 0) & (steps < 0.0035)).mean(),
-        np.log(np.abs(signal.mean(1)).mean() + 1e-3),
-        np.log(np.abs(signal[0] + signal[2] - signal[1]).mean() + 1e-4),
-    ]
-
-
-def describe_one(signal: Array) -> Array:
-    signal = signal.astype(np.float64)
-    leads = sosfiltfilt(_BAND, (signal[:, ::2] + signal[:, 1::2]) / 2)
-    beats = _aligned(leads, _find_beats(leads))
-    windows = _windows(leads, beats)
-    typical = np.median(windows, axis=0)
-    onset, end = _qrs_edges(typical)
-    qrs = slice(BEFORE - 20, BEFORE + 30)
-    features = [
-        *_rhythm(beats, _likeness(windows[:, :, qrs], typical[:, qrs])),
-        *_atria(leads, beats, windows, typical, onset),
-        *_ventricles(typical - typical[:, onset - 4 : onset].mean(1, keepdims=True), onset, end),
-        *_device(signal),
-    ]
-    return np.nan_to_num(np.array(features, np.float32), posinf=0, neginf=0)
-
-
-def describe(signals: Array) -> Array:
-    return np.array([describe_one(signal) for signal in signals])
+def read(signal: Array) -> Findings:
+    beats = find_beats(signal)
+    found = _rhythm(beats) | _p_wave(beats) | _atrial_waves(beats) | _conduction(beats) | _voltages(beats)
+    fibrillating = found["no_p"] * found["scattered"]
+    return found | {
+        "fibrillating": fibrillating,
+        "dissociated": found["no_p"] * found["very_slow"] * (1 - found["scattered"]),
+        "premature": found["premature"] * (1 - fibrillating),
+        "sinus": (1 - found["no_p"]) * (1 - found["slow"]) * (1 - found["fast"]),
+        "constant": 1.0,
+    }
