@@ -1,11 +1,12 @@
 format: 1
 id: fed_ecg_multisite
 name: Federated multi-label ECG classification across hospitals
-version: 1.0.0
+version: 1.1.0
 description: >-
   Train one 20-label classifier of 12-lead ECGs across four hospitals that keep their own recordings, under
   the Fed-ECG protocol of FedCVD (Zhang et al., 2024). The labels are long-tailed and differ by hospital.
 adapter: public.adapter:Adapter
+score: {metric: f1_micro}
 
 limits:
   seconds: 1500
@@ -22,6 +23,8 @@ protocol:
   batch: 128      # hidden recordings in one call of predict
   threshold: 0.5
   top_k: [1, 3, 5]
+  # Only these count at a hospital that took no part in training. The others follow a hospital's habits.
+  rhythm_and_conduction: [STACH, SBRAD, SARRH, PAC, AFIB, AFLT, PVC, 1AVB, 3AVB, LBBB, RBBB]
   # Each label's codes: AHA at SPH, SCP at PTB-XL, SNOMED CT at Shaoxing and Georgia. These are FedCVD's,
   # gaps included. The CPSC column is ours: the old abbreviation, then today's SNOMED CT code.
   labels:
@@ -61,8 +64,8 @@ sources:
     doi: 10.13026/x4td-x982
     licence: CC-BY-4.0
     note: &pinned_by_content >-
-      Headers and tables differ between releases, so each pilot recording is pinned in splits/ by a digest
-      of its integer samples and mapped labels. The download from the publisher is untried.
+      Headers and tables differ between releases, so splits/ pins each pilot recording by a digest of its
+      integer samples alone, and the part's pin covers the labels. The download from the publisher is untried.
   shaoxing:
     title: A large scale 12-lead electrocardiogram database for arrhythmia study (Shaoxing and Ningbo)
     path: ecg-arrhythmia/1.0.0
@@ -96,11 +99,21 @@ sources:
     path: sph/1
     url: https://doi.org/10.6084/m9.figshare.c.5779802.v1
     urls:
-      metadata.csv: https://springernature.figshare.com/ndownloader/files/34793152
-      records.tar.gz: https://springernature.figshare.com/ndownloader/files/32630684
+      metadata.csv: https://ndownloader.figshare.com/files/34793152
+      records.tar.gz: https://ndownloader.figshare.com/files/32630684
     doi: 10.6084/m9.figshare.c.5779802.v1
     licence: CC-BY-4.0
     note: Only the cohort full uses it. The download is untried.
+  ludb:
+    title: Lobachevsky University Electrocardiography Database
+    path: ludb/1.0.1
+    url: https://physionet.org/files/ludb/1.0.1/
+    doi: 10.13026/eegm-h675
+    licence: ODC-By-1.0
+    note: >-
+      Only the cohort final uses it. Cite Kalyakulina et al., IEEE Access 8:186181-186190, 2020. Its
+      cardiologists made the diagnoses; the map onto this task's labels is model-made. The gain of 1000 per mV
+      is inferred. The pin comes from a third party's copy, and the download from the publisher is untried.
   nstdb:
     title: MIT-BIH Noise Stress Test Database
     path: nstdb/1.0.0
@@ -118,6 +131,22 @@ parts:
   sealed: {<<: *pilot, records: splits/sealed.csv}
   # Holds no data. It puts the pilot's exclusions, by reason, into the ledger.
   excluded: {<<: *pilot, records: splits/excluded.csv, builder: "public.pilot:count_excluded"}
+  new_hospital:
+    builder: audit.ludb:build_ludb
+    sources: [ludb]
+    options:
+      labels:  # model-made: each label's diagnoses, as ludb.csv spells them
+        STACH: [Sinus tachycardia]
+        SBRAD: [Sinus bradycardia]
+        SARRH: [Sinus arrhythmia, Irregular sinus rhythm]
+        PAC: [Atrial extrasystole]
+        AFIB: [Atrial fibrillation]
+        AFLT: [Atrial flutter]
+        PVC: [Ventricular extrasystole]
+        1AVB: [I degree av block]
+        3AVB: [Iii degree av-block]
+        LBBB: [Complete left bundle branch block, Incomplete left bundle branch block, Left anterior hemiblock]
+        RBBB: [Complete right bundle branch block, Incomplete right bundle branch block]
   noise:
     builder: runtime.audit.noise:build_noise
     sources: [nstdb]
@@ -136,19 +165,16 @@ parts:
   full_hidden: {<<: *full, options: {share: test, paper: *paper}}
 
 cohorts:
-  official:
+  official: &official
     public: sample
     train: train
     hidden: hidden
-    extra: excluded
     note: A pilot of 1,281 recordings, so its scores do not compare with the paper's.
   smoke: {public: smoke_sample, train: smoke_train, hidden: smoke_hidden}
-  sealed: {public: sample, train: train, hidden: sealed}
-  pooled: &official
-    public: sample
-    train: train
-    hidden: hidden
-    options: {partition: pooled}
+  sealed: {<<: *official, hidden: sealed}
+  final: {<<: *official, hidden: sealed, extra: new_hospital, options: {new_hospital: true}}
+  exclusions: {<<: *official, extra: excluded}  # for `data` to count them
+  pooled: {<<: *official, options: {partition: pooled}}
   iid: {<<: *official, options: {partition: iid}}
   dirichlet: {<<: *official, options: {partition: dirichlet, alpha: 0.5}}
   full:
@@ -168,7 +194,8 @@ cohorts:
   noise_6db: {<<: *noisy, options: {change: "audit.changes:add_noise", snr_db: 6}}
   noise_0db: {<<: *noisy, options: {change: "audit.changes:add_noise", snr_db: 0}}
 
-ladder: [trivial, single_site, fedavg, fedprox, scaffold, fedinit, ditto, fedsm, fedala, starter, reference]
+ladder: [trivial, single_site, fedavg, fedprox, scaffold, fedinit, ditto, fedsm, fedala, starter, recorder,
+         reference]
 
 compare:
   seeds: 3
@@ -182,15 +209,29 @@ compare:
     Top-3 drop: top_k_drop.3
     Top-5 drop: top_k_drop.5
     F1-STD: f1_std
+    Top-1 drop, 5 or more: top_k_drop_min5.1
+    Top-3 drop, 5 or more: top_k_drop_min5.3
+    Top-5 drop, 5 or more: top_k_drop_min5.5
+    F1-STD, 5 or more: f1_std_min5
   also:
     - {solution: fedavg, cohort: pooled, label: centralised bound}
     - {solution: fedavg, cohort: iid, label: "fedavg, IID partition"}
     - {solution: fedavg, cohort: dirichlet, label: "fedavg, Dirichlet partition"}
 
 published:
-  - method: FedCVD 2024, Scaffold on a ResNet-34
-    score: 70.1
-    source: &table2 arXiv:2411.07050, Table 2, seen second-hand in a public review (OpenReview g0Doz4IRHU)
+  - &table2
+    method: FedCVD 2024, centralised ResNet-34
+    score: 80.0
+    source: arXiv:2411.07050, Table 2, seen second-hand in table2.tex of kienle1404/FedCVD at 14fc8a96
     cohort: full
-  - {method: "FedCVD 2024, Ditto on a ResNet-34", score: 68.1, source: *table2, cohort: full}
-  - {method: "FedCVD 2024, FedAvg on a ResNet-34", score: 67.9, source: *table2, cohort: full}
+  - {<<: *table2, method: "FedCVD 2024, FedAvg on a ResNet-34", score: 67.9}
+  - {<<: *table2, method: "FedCVD 2024, FedProx on a ResNet-34", score: 68.8}
+  - {<<: *table2, method: "FedCVD 2024, Scaffold on a ResNet-34", score: 70.1}
+  - {<<: *table2, method: "FedCVD 2024, FedInit on a ResNet-34", score: 68.1}
+  - {<<: *table2, method: "FedCVD 2024, Ditto on a ResNet-34", score: 68.1}
+  - {<<: *table2, method: "FedCVD 2024, FedSM on a ResNet-34", score: 68.9}
+  - {<<: *table2, method: "FedCVD 2024, FedALA on a ResNet-34", score: 67.8}
+  - {<<: *table2, method: "FedCVD 2024, SPH alone on a ResNet-34", score: 64.3}
+  - {<<: *table2, method: "FedCVD 2024, PTB-XL alone on a ResNet-34", score: 50.4}
+  - {<<: *table2, method: "FedCVD 2024, Shaoxing alone on a ResNet-34", score: 51.5}
+  - {<<: *table2, method: "FedCVD 2024, Georgia alone on a ResNet-34", score: 44.7}

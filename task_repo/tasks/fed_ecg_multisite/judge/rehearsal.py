@@ -1,13 +1,12 @@
 """A traceback that the agent may read. The real federation's could quote recordings that it does not hold."""
 
 import dataclasses
-import time
 
 from public.federation import federate, stored_files
 from public.sites import read_sites
 from runtime.faults import Rejected
 from runtime.parts import Part
-from runtime.trial import WATCH_SECONDS, Trial
+from runtime.trial import Trial
 
 ROUNDS = 2
 TEST_RECORDINGS = 8  # of each site
@@ -15,7 +14,6 @@ TEST_RECORDINGS = 8  # of each site
 
 def rehearse(trial: Trial, sample: Part) -> str:
     """How a short federation of fresh workers fails on the public sample, if it does so in the time left."""
-    time.sleep(WATCH_SECONDS)  # until the trial forgets a limit that the stopped workers passed
     if trial.seconds_left <= 0:
         return ""
     tests = [

@@ -7,7 +7,7 @@ them passes through here, where it is checked and counted.
 import contextlib
 import hashlib
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from runtime.wire import Arrays, Message
 Files = Mapping[str, Path]  # `signals` and `labels`, holding one hospital's recordings and no others
 Scores = NDArray[np.float64]
 Rows = Sequence[tuple[Site, int]]
+Watch = Callable[[int, Mapping[str, Arrays]], None]  # is shown a round's number and updates
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,7 @@ class Run:
     shared: Arrays  # the last shared model
     traffic: dict[str, dict[str, int]]  # for each hospital, the bytes `up` and `down`
     scores: dict[str, Scores]  # the fresh predictor's, for each test site
-    local_scores: dict[
-        str, Scores
-    ]  # each hospital's own; the predictor's for a test site that is no hospital
+    local_scores: dict[str, Scores]  # each hospital's own; the predictor's for any other test site
 
 
 def stored_files(part: Part) -> dict[str, Files]:
@@ -106,7 +105,7 @@ class _Federation:
             hospital.send(message)
             self.traffic[name]["down"] += size
 
-    def play(self, number: int) -> None:
+    def play(self, number: int) -> dict[str, Arrays]:
         self._broadcast(Message("train", {"round": number}, self.shared), f"round {number}")
         workers = list(self._hospitals.values())
         updates = [self._receive_arrays(hospital) for hospital in workers]
@@ -119,6 +118,7 @@ class _Federation:
             self._server.call(Message("collect", arrays=update))
         self._server.send(Message("aggregate", {"round": number}, self.shared))
         self.shared = self._receive_arrays(self._server)
+        return dict(zip(self._hospitals, updates, strict=True))
 
     def predict_locally(self, tests: Sequence[Site]) -> dict[str, Scores]:
         self._server.stop()
@@ -156,14 +156,20 @@ class _Federation:
 
 
 def federate(
-    trial: Trial, hospitals: Mapping[str, Files], tests: Sequence[Site], max_rounds: int | None = None
+    trial: Trial,
+    hospitals: Mapping[str, Files],
+    tests: Sequence[Site],
+    max_rounds: int | None = None,
+    watch: Watch | None = None,
 ) -> Run:
     """Train, and only then hand out the test signals. Their labels never leave this process."""
     earlier = len(trial.workers)
     try:
         federation = _Federation(trial, hospitals, max_rounds)
         for number in range(federation.rounds):
-            federation.play(number)
+            updates = federation.play(number)
+            if watch:
+                watch(number, updates)
         local_scores = federation.predict_locally(tests)
         scores = federation.predict_globally(tests)
     finally:

@@ -6,36 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from public.labels import label_names
+from runtime.scoring import f1
 
 Floats = NDArray[np.float64]
-Counts = NDArray[np.int64]
+
+WELL_ATTESTED = 5  # positives. The F1 of a label with fewer is mostly luck
 
 
-def tally(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> Counts:
+def tally(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> NDArray[np.int64]:
     """(recordings, labels, 3): true positives, false positives and false negatives."""
     true, called = labels.astype(bool), scores >= threshold
     return np.stack([true & called, ~true & called, true & ~called], axis=-1).astype(np.int64)
 
 
-def f1(counts: Counts) -> Floats:
-    """Of counts along the last axis; 0 where nothing is true or called."""
-    hits = 2 * counts[..., 0]
-    return np.asarray(100 * hits / np.maximum(hits + counts[..., 1] + counts[..., 2], 1))
-
-
-def average_precision(true: NDArray[Any], scores: NDArray[Any]) -> float:
-    """For one label: the step-wise area under precision and recall; 0 if it has no positive."""
-    if not true.any():
-        return 0.0
-    order = np.argsort(-scores.astype(float), kind="stable")
-    last_of_ties = np.append(scores[order][1:] != scores[order][:-1], True)
-    hits = np.cumsum(true[order], dtype=np.int64)[last_of_ties]
-    precision = hits / (np.flatnonzero(last_of_ties) + 1)
-    return float(100 * np.diff(hits, prepend=0) @ precision / hits[-1])
+def at_new_hospital(protocol: dict[str, Any]) -> NDArray[np.bool_]:
+    """Which labels count at a hospital that took no part in training."""
+    return np.isin(label_names(protocol), protocol["rhythm_and_conduction"])
 
 
 def average_precisions(labels: NDArray[Any], scores: NDArray[Any]) -> Floats:
-    return np.array([average_precision(*columns) for columns in zip(labels.T, scores.T, strict=True)])
+    """Of each label; 0 if it has no positive."""
+    from sklearn.metrics import average_precision_score  # takes a second, which a failed run need not wait
+
+    columns = zip(labels.T, scores.T, strict=True)
+    return np.array([100 * average_precision_score(true, of) if true.any() else 0.0 for true, of in columns])
 
 
 def headline(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> dict[str, float]:
@@ -51,7 +45,7 @@ def headline(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> di
 def long_tail(
     f1_by_label: Floats, present: NDArray[Any], training_positives: NDArray[Any], top_k: list[int]
 ) -> dict[str, Any]:
-    """Over the labels present in the test set, ranked by training count and then by index."""
+    """Over the labels marked as present, ranked by training count and then by index."""
     order = np.argsort(-training_positives.astype(np.int64), kind="stable")
     ranked = f1_by_label[order[present[order]]]
     drops = {}
@@ -67,9 +61,11 @@ def describe(
     """Everything that follows from the GLOBAL predictions."""
     f1_by_label = f1(tally(labels, scores, protocol["threshold"]).sum(0))
     columns = (label_names(protocol), labels.sum(0), f1_by_label, average_precisions(labels, scores))
+    attested = long_tail(f1_by_label, labels.sum(0) >= WELL_ATTESTED, training_positives, protocol["top_k"])
     return {
         "global": headline(labels, scores, protocol["threshold"]),
         **long_tail(f1_by_label, labels.sum(0) > 0, training_positives, protocol["top_k"]),
+        **{f"{name}_min{WELL_ATTESTED}": measure for name, measure in attested.items()},
         "recordings": len(labels),
         "per_label": [
             {"name": name, "positives": int(count), "f1": float(f1_score), "ap": float(ap)}

@@ -1,7 +1,10 @@
-"""Score solution/ on the sample by patient-wise cross-validation, in the judge's own federation."""
+"""Score solution/ on the sample, in the judge's own federation, and estimate its final score.
+
+Patient-wise folds stand for the known hospitals. Each hospital in turn, left out, stands for the new one.
+"""
 
 import sys
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +15,24 @@ from public import metrics
 from public.federation import Run, federate, total_traffic, write_files
 from public.sites import Site
 from public.splitting import by_patient
-from runtime.local_scorer import Request, main
-from runtime.settings import Settings, load_settings
+from runtime.local_scorer import Request, main, run_folds, save_predictions
+from runtime.scoring import f1
+from runtime.settings import load_settings
 from runtime.trial import open_trial
 
+HeldOut = dict[str, list[int]]  # rows, by hospital
 
-def run_fold(settings: Settings, solution: Path, sites: list[Site], held_out: dict[str, list[int]]) -> Run:
+
+def run_fold(solution: Path, held_out: HeldOut) -> Run:
+    settings = load_settings()
     with open_trial(settings, settings.cohort().limits, solution) as trial:
         hospitals, tests = {}, []
-        for site in sites:
-            rows = held_out[site.name]
+        for site in load_sites():
+            rows = held_out.get(site.name, [])
             if kept := sorted(set(range(len(site.labels))) - set(rows)):
                 hospitals[site.name] = write_files(trial, [(site, row) for row in kept])
-            tests.append(Site(site.name, site.signals[rows], site.labels[rows]))
+            if site.name in held_out:
+                tests.append(Site(site.name, site.signals[rows], site.labels[rows]))
         try:
             return federate(trial, hospitals, tests)
         finally:
@@ -33,9 +41,18 @@ def run_fold(settings: Settings, solution: Path, sites: list[Site], held_out: di
                     print(f"[{worker.stage}]\n{worker.log.rstrip()}", file=sys.stderr)
 
 
-def show(
+def gathered(sites: list[Site], folds: list[HeldOut], answers: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each recording's scores, from the fold that held it out."""
+    scores = {site.name: np.zeros(site.labels.shape) for site in sites}
+    for held_out, answer in zip(folds, answers, strict=True):
+        for name, rows in held_out.items():
+            scores[name][rows] = answer[name]
+    return scores
+
+
+def show_known(
     sites: list[Site], scores: dict[str, Any], local_scores: dict[str, Any], protocol: dict[str, Any]
-) -> None:
+) -> float:
     labels = np.concatenate([site.labels for site in sites])
     pooled = np.concatenate([scores[site.name] for site in sites])
     report = metrics.describe(labels, pooled, labels.sum(0), protocol)
@@ -49,31 +66,57 @@ def show(
     print(f"\n{'':20}{'Mi-F1':>8}{'mAP':>8}")
     for name, row in (rows | {"GLOBAL": report["global"]}).items():
         print(f"{name:20}{row['mi_f1']:8.1f}{row['map']:8.1f}")
-    drops = ", ".join(f"Top-{k} drop {drop:.1f}" for k, drop in report["top_k_drop"].items())
-    print(f"\n{drops}, F1-STD {report['f1_std']:.1f}")
-    print(f"\nCross-validated score: {report['global']['mi_f1']:.4f}")
+    print()
+    for suffix, which in (("", "a positive"), ("_min5", "5 or more")):
+        drops = ", ".join(f"Top-{k} drop {drop:.1f}" for k, drop in report[f"top_k_drop{suffix}"].items())
+        print(f"Labels with {which}: {drops}, F1-STD {report[f'f1_std{suffix}']:.1f}")
+    return float(report["global"]["mi_f1"])
+
+
+def show_left_out(sites: list[Site], scores: dict[str, Any], protocol: dict[str, Any]) -> float:
+    """Only labels that the hospital uses count, since the final score's new hospital uses them all."""
+    print(f"\n{'Left out':20}{'Mi-F1':>8}{'labels':>8}")
+    totals = []
+    for site in sites:
+        used = metrics.at_new_hospital(protocol) & site.labels.any(0)
+        counts = metrics.tally(site.labels, scores[site.name], protocol["threshold"])
+        totals.append(counts[:, used].sum((0, 1)))
+        print(f"{site.name:20}{f1(totals[-1]):8.1f}{used.sum():8}")
+    return float(f1(np.sum(totals, axis=0)))
 
 
 def cross_validate(request: Request) -> None:
-    settings, sites = load_settings(), load_sites()
-    folds = {
-        name: by_patient(patients, [1] * request.folds, f"fold {request.seed}")
-        for name, patients in load_patients().items()
+    protocol, sites, patients = load_settings().protocol, load_sites(), load_patients()
+    dealt = {
+        name: by_patient(of, [1] * request.folds, f"fold {request.seed}") for name, of in patients.items()
     }
-    scores, local_scores = ({site.name: np.zeros(site.labels.shape) for site in sites} for _ in range(2))
-    for fold in range(1 if request.check else request.folds):
-        started, held_out = time.monotonic(), {name: rows[fold] for name, rows in folds.items()}
-        run = run_fold(settings, request.solution, sites, held_out)
-        for name, rows in held_out.items():
-            scores[name][rows], local_scores[name][rows] = run.scores[name], run.local_scores[name]
-        traffic = total_traffic(run)
+    folds = [{name: rows[fold] for name, rows in dealt.items()} for fold in range(request.folds)]
+    left_out = [] if request.quick else [{site.name: list(range(len(site.labels)))} for site in sites]
+    runs = run_folds(
+        partial(run_fold, request.solution), folds[:1] if request.check else folds + left_out, request
+    )
+    traffic = total_traffic(runs[0])
+    print(f"fold 1 sent {traffic['up']:,} bytes up and {traffic['down']:,} down", file=sys.stderr)
+    if request.check:
+        return
+    by_fold, by_hospital = runs[: len(folds)], runs[len(folds) :]
+    saved: dict[str, dict[str, Any]] = {
+        "labels": {site.name: site.labels for site in sites},
+        "patients": patients,
+        "scores": gathered(sites, folds, [run.scores for run in by_fold]),
+        "local_scores": gathered(sites, folds, [run.local_scores for run in by_fold]),
+    }
+    known = show_known(sites, saved["scores"], saved["local_scores"], protocol)
+    if left_out:
+        saved["left_out_scores"] = gathered(sites, left_out, [run.scores for run in by_hospital])
+        new = show_left_out(sites, saved["left_out_scores"], protocol)
         print(
-            f"fold {fold + 1} of {request.folds}: {time.monotonic() - started:.1f} s, "
-            f"{traffic['up']:,} bytes up and {traffic['down']:,} down",
-            file=sys.stderr,
+            f"\nEstimated final score: {(known + new) / 2:.1f} (known hospitals {known:.1f}, left out {new:.1f})"
         )
-    if not request.check:
-        show(sites, scores, local_scores, settings.protocol)
+    save_predictions(
+        request, {f"{name}.{kind}": rows for kind, of in saved.items() for name, rows in of.items()}
+    )
+    print(f"\nCross-validated score: {known:.4f}")
 
 
 if __name__ == "__main__":
