@@ -110,9 +110,8 @@ def cross_validate(request: Request) -> None:
     if left_out:
         saved["left_out_scores"] = gathered(sites, left_out, [run.scores for run in by_hospital])
         new = show_left_out(sites, saved["left_out_scores"], protocol)
-        print(
-            f"\nEstimated final score: {(known + new) / 2:.1f} (known hospitals {known:.1f}, left out {new:.1f})"
-        )
+        halves = f"known hospitals {known:.1f}, left out {new:.1f}"
+        print(f"\nEstimated final score: {(known + new) / 2:.1f} ({halves})")
     save_predictions(
         request, {f"{name}.{kind}": rows for kind, of in saved.items() for name, rows in of.items()}
     )

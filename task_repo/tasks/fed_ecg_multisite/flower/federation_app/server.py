@@ -13,8 +13,9 @@ from flwr.serverapp import Grid, ServerApp
 from federation_app import PROTOCOL, Failed
 from federation_app.keeper import Keeper
 from federation_app.records import arrays_of, fields_of, pack
-from public import checks, metrics
+from public import checks
 from runtime import wire
+from runtime.scoring import f1
 
 TRANSIT_SECONDS = 60  # on top of a hospital's own time-out, so that its word on a hang comes first
 
@@ -93,7 +94,7 @@ def _evaluate(hospitals: Hospitals, shared: wire.Arrays) -> dict[str, Any]:
     tested = {name: report for name, report in reports.items() if report}
     summary: dict[str, Any] = {"sites": list(reports), "local": {n: r["local"] for n, r in tested.items()}}
     if tested:
-        summary["global"] = {"mi_f1": float(metrics.f1(np.sum([r["counts"] for r in tested.values()], 0)))}
+        summary["global"] = {"mi_f1": float(f1(np.sum([r["counts"] for r in tested.values()], 0)))}
     return summary
 
 
