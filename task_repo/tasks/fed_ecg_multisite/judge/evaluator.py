@@ -75,7 +75,8 @@ def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
         if not rejected.public:
             rejected.substitute = rehearse(trial, cohort.part("public"))
         raise
-    report = _report(run, tests, training, protocol) | {"flags": watch.flags}
+    report = _report(run, tests, training, protocol)
+    report["flags"] = watch.flags
     if differences := hidden.info.get("differs_from_paper"):
         report["differs_from_paper"] = differences
         report["caveat"] = f"The split is not the paper's, as the counts differ at {', '.join(differences)}."

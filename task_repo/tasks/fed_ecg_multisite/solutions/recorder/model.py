@@ -7,7 +7,7 @@ the step that pooled data would give, so it does not matter how the recordings a
 from typing import Any
 
 import numpy as np
-from features import Array, describe
+from measures import Array, describe
 
 Arrays = dict[str, Array]
 
