@@ -1,25 +1,42 @@
 """What a task's data builder is handed: its records, verified source files and a place for arrays."""
 
+import contextlib
 import json
-import sys
-import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from runtime.faults import Fault
-from runtime.fetch import Fetcher, file_digest
+from runtime.fetch import (
+    DOWNLOADS_AT_ONCE,
+    Fetcher,
+    Forbidden,
+    Missing,
+    configured_mirror,
+    file_digest,
+    is_remote,
+)
+from runtime.parallel import in_order
 from runtime.parts import FORMAT, MANIFEST, array_digest, part_digest
+from runtime.progress import Meter, Pace, megabytes, say
+from runtime.raw_files import SCRATCH
 from runtime.settings import Settings
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
+READERS_AT_ONCE = 2
 
 
 class Build:
-    def __init__(self, settings: Settings, name: str, folder: Path, downloads: Path) -> None:
+    def __init__(
+        self, settings: Settings, name: str, folder: Path, downloads: Path, fetcher: Fetcher | None = None
+    ) -> None:
         spec = settings.parts[name]
         self.name = name
         self.protocol = settings.protocol
@@ -28,11 +45,15 @@ class Build:
         self.options: dict[str, Any] = spec["options"]
         self.info: dict[str, Any] = {}  # stored in the manifest, and covered by the part's digest
         self.counts: dict[str, Any] = {}  # shown to maintainers, and recorded in the ledger
-        self.scratch = downloads / ".scratch"  # shared by one run's parts; outlives a failed run
+        self.scratch = downloads / SCRATCH  # shared by one run's parts; outlives a failed run
+        self.if_not_pinned = ""  # the builder's own explanation of a part that differs from its pin
+        self.fetched: dict[str, Path] = {}  # by their names in a mirror
         self._folder = folder
         self._pin: dict[str, Any] | None = spec["pin"]
         self._paths = {source: settings.sources[source]["path"] for source in self.sources}
-        self._fetcher = Fetcher(settings.sources, downloads, keep_partial=self._pin is None)
+        self._fetcher = fetcher or Fetcher(settings.sources, downloads, keep_partial=True)
+        self._remote = is_remote(configured_mirror())
+        self._notes: dict[str, dict[str, int]] = {}
         self._files: dict[str, dict[str, Any]] = {}
         self._arrays: dict[str, str] = {}
         self._allocated: dict[str, np.memmap[Any, Any]] = {}
@@ -40,22 +61,50 @@ class Build:
     def fetch(self, source: str, file: str) -> Path:
         """A source file, checked against its pinned SHA-256. Files of one source lie side by side."""
         name = f"{self._paths[source]}/{file}"
-        if self._pin is None:
-            path = self._fetcher.get(source, file, None)
-            self._files[name] = {"sha256": file_digest(path), "size": path.stat().st_size}
-            return path
-        if name not in self._pin["files"]:
+        if self._pin and name not in self._pin["files"]:
             raise Fault(f"{name} has no pin. Delete pins/{self.name}.json and run `data --pin` to add it.")
-        return self._fetcher.get(source, file, self._pin["files"][name])
+        path = self.fetched[name] = self._fetcher.get(source, file, self._pin and self._pin["files"][name])
+        if self._pin is None and name not in self._files:
+            self._files[name] = {"sha256": file_digest(path), "size": path.stat().st_size}
+        return path
 
     def fetch_unpinned(self, source: str, file: str) -> Path:
         """A file whose bytes differ between releases. The builder checks what it reads from it."""
-        return self._fetcher.get(source, file, None)
+        path = self.fetched[f"{self._paths[source]}/{file}"] = self._fetcher.get(source, file, None)
+        return path
+
+    def reach(self, source: str, file: str) -> None:
+        """Fail now if a large file could not be fetched later."""
+        self._fetcher.reach(source, file)
 
     def discard(self, *paths: Path) -> None:
         """Drop downloads that failed the builder's check. A mirror's own files are left alone."""
         for path in paths:
             self._fetcher.forget(path)
+        for name, path in list(self.fetched.items()):
+            if path in paths and not path.exists():
+                self.fetched.pop(name, None)
+                self._files.pop(name, None)
+
+    def read_each(self, read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`read` of each item, in order and with progress. It runs in a few threads, and may fetch."""
+        waits = self._remote and not self._pinned_files()
+        results = in_order(read, items, DOWNLOADS_AT_ONCE if waits else READERS_AT_ONCE)
+        return (result for _, result in zip(self.progress(items), results, strict=True))
+
+    def short_name(self, record: str) -> str:
+        """A name for a record's arrays: without its folders, unless another record has that name too."""
+        path = PurePosixPath(record)
+        return "-".join(path.parts) if self._short_names[path.name] > 1 else path.name
+
+    @cached_property
+    def _short_names(self) -> Counter[str]:
+        return Counter(PurePosixPath(record["name"]).name for record in self.records)
+
+    def note(self, record: str, notes: Mapping[str, int]) -> None:
+        """Count what was repaired or left out in a record. It is shown, and kept under `counts["notes"]`."""
+        for kind, count in notes.items():
+            self._notes.setdefault(kind, {})[record] = count
 
     def save(self, name: str, array: NDArray[Any]) -> None:
         np.save(self._folder / f"{name}.npy", np.ascontiguousarray(array), allow_pickle=False)
@@ -65,15 +114,45 @@ class Build:
         """An array on disk to fill in place, for data larger than memory."""
         path = self._folder / f"{name}.npy"
         self._allocated[name] = np.lib.format.open_memmap(path, "w+", dtype, shape)
+        if hasattr(os, "posix_fallocate"):  # a full disk would else end the process with SIGBUS
+            with path.open("r+b") as stream:
+                os.posix_fallocate(stream.fileno(), 0, path.stat().st_size)
         return self._allocated[name]
 
     def progress(self, items: Sequence[Item]) -> Iterator[Item]:
-        shown = time.monotonic()
+        pace, before = Pace(self.name), self._fetcher.downloaded_bytes
         for done, item in enumerate(items):
-            if time.monotonic() - shown > 2:
-                print(f"  {self.name}: {done} of {len(items)}", file=sys.stderr, flush=True)
-                shown = time.monotonic()
+            downloaded = self._fetcher.downloaded_bytes - before
+            state = f"{done} of {len(items)}" + (
+                f", {megabytes(downloaded)} downloaded" if downloaded else ""
+            )
+            pace.show(state, done, len(items) - done)
             yield item
+
+    def _pinned_files(self) -> list[tuple[str, str, dict[str, Any]]]:
+        """Each with its source, its path there, and its hash and size."""
+        files = []
+        for name, pin in (self._pin["files"] if self._pin else {}).items():
+            sources = [source for source, folder in self._paths.items() if name.startswith(f"{folder}/")]
+            if len(sources) == 1:  # else only the builder knows whose file it is
+                files.append((sources[0], name.removeprefix(f"{self._paths[sources[0]]}/"), pin))
+        return files
+
+    def try_sources(self) -> None:
+        """Fetch a small file of each source, as far as one is known before the builder runs."""
+        by_size = sorted(self._pinned_files(), key=lambda pinned: -pinned[2]["size"])
+        for source, (file, pin) in {source: (file, pin) for source, file, pin in by_size}.items():
+            self._fetcher.get(source, file, pin)
+        if self._pin is None and self._remote and self.records and len(self.sources) == 1:
+            with contextlib.suppress(Missing, Forbidden):  # any answer shows that the source is there
+                self._fetcher.reach(self.sources[0], f"{self.records[0]['name']}.hea")
+
+    def download_pinned(self) -> None:
+        """All at once, so that a builder that asks for one file after another does not wait for each."""
+        files = self._pinned_files() if self._remote else []
+        meter = Meter(self.name, sum(pin["size"] for *_, pin in files))
+        for _ in in_order(lambda file: self._fetcher.get(*file, meter), files, DOWNLOADS_AT_ONCE, len(files)):
+            pass
 
     def finish(self) -> None:
         for name, array in self._allocated.items():
@@ -81,11 +160,18 @@ class Build:
             self._arrays[name] = array_digest(array)
         digest = part_digest(self._arrays, self.info)
         if self._pin and digest != self._pin["sha256"]:
+            for name in self.fetched.keys() - self._pin["files"].keys():
+                self._fetcher.forget(self.fetched[name])
             raise Fault(
                 f"The prepared part {self.name} is not the pinned one: expected SHA-256 "
-                f"{self._pin['sha256']}, got {digest}. If you changed its records or builder on purpose, "
-                f"delete pins/{self.name}.json and run `data --pin`."
+                f"{self._pin['sha256']}, got {digest}. {f'{self.if_not_pinned} '.lstrip()}If you changed its "
+                f"records or builder on purpose, delete pins/{self.name}.json and run `data --pin`."
             )
+        for kind, by_record in sorted(self._notes.items()):
+            total, names = sum(by_record.values()), sorted(by_record)
+            self.counts.setdefault("notes", {})[kind] = {"count": total, "records": len(names)}
+            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+            say(f"  {self.name}: {kind.replace('_', ' ')}: {total}, in {', '.join(names[:3])}{more}")
         manifest = {
             "format": FORMAT,
             "sha256": digest,

@@ -1,23 +1,35 @@
-"""Source files from their publisher or a mirror, with bounded retries and resumed downloads."""
+"""Source files from a mirror, their publisher or the publisher's second copy, checked against their pins."""
 
+import contextlib
 import hashlib
-import http.client
 import os
-import time
-import urllib.error
-import urllib.parse
-import urllib.request
+import threading
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from runtime.faults import Fault
+from runtime.progress import Meter
+
+if TYPE_CHECKING:  # urllib3 is slow to import, and a mirror folder does without it
+    from runtime.downloads import Address
 
 MIRROR_VARIABLE = "ECG_EDGEBENCH_MIRROR"
 # SForge passes builds no variable of ours, but it does pass extra hosts.
 MIRROR_HOST = "ecg-edgebench-mirror.test"
-ATTEMPTS = 3
-SILENCE_SECONDS = 60
+SECOND_COPIES = {"https://physionet.org/files/": "https://physionet-open.s3.amazonaws.com/"}
+DOWNLOADS_AT_ONCE = 6
 MAX_UNPINNED_BYTES = 16 << 30
+ATTEMPTS, SILENCE_SECONDS = 3, 60  # released names; runtime.downloads has the bounds that apply
+
+
+class Missing(Fault):
+    """The publisher or mirror says that it has no such file."""
+
+
+class Forbidden(Fault):
+    """The publisher or mirror answers, but will not give the file to a script."""
 
 
 def file_digest(path: Path) -> str:
@@ -48,38 +60,67 @@ def verify(file: Path, name: str, expected: str) -> None:
     )
 
 
+def is_remote(mirror: str | None) -> bool:
+    """Whether files have to be downloaded, with this mirror or without one."""
+    return mirror is None or mirror.lower().startswith(("http://", "https://"))
+
+
+def _fallback(source: dict[str, Any]) -> str | None:
+    url: str = source["url"]
+    copies = (copy + url.removeprefix(own) for own, copy in SECOND_COPIES.items() if url.startswith(own))
+    return source.get("fallback") or next(copies, None)
+
+
 class Fetcher:
-    """Safe to call from several threads, for different files."""
+    """Safe to call from several threads."""
 
     def __init__(self, sources: dict[str, dict[str, Any]], downloads: Path, *, keep_partial: bool) -> None:
+        self.written: list[Path] = []  # the downloads that this fetcher began
+        self.downloaded_bytes = 0
         self._sources = sources
         self._downloads = downloads
         self._keep_partial = keep_partial
         self._mirror = configured_mirror()
         self._folders: dict[str, Path] = {}
+        self._verified: dict[Path, str] = {}
+        self._locks: dict[str, threading.Lock] = {}
+        self._on_fallback: dict[str, bool] = {}  # by source: whichever served last is asked first
 
-    def get(self, source: str, file: str, pin: dict[str, Any] | None) -> Path:
-        if file.startswith("/") or ".." in PurePosixPath(file).parts:
-            raise Fault(f"{file!r} is no path inside the source {source}. Check the listing that names it.")
-        spec = self._sources[source]
-        name = f"{spec['path']}/{file}"
-        if self._mirror is None:
-            url = spec.get("urls", {}).get(file) or f"{spec['url'].rstrip('/')}/{urllib.parse.quote(file)}"
-        elif self._mirror.lower().startswith(("http://", "https://")):
-            url = f"{self._mirror.rstrip('/')}/{urllib.parse.quote(name)}"
-        else:
-            path = self._folder(self._mirror, spec["path"]) / file
+    def get(self, source: str, file: str, pin: dict[str, Any] | None, meter: Meter | None = None) -> Path:
+        name = self._name(source, file)
+        with self._locks.setdefault(name, threading.Lock()):
+            if self._mirror is None or is_remote(self._mirror):
+                return self._download(source, file, pin, meter or Meter(name))
+            path = self._folder(self._mirror, self._sources[source]["path"]) / file
             if not path.is_file():
                 raise Missing(f"The mirror has no {name}. Add it, or unset {MIRROR_VARIABLE}.")
-            if pin:
-                verify(path, name, pin["sha256"])
+            self._verify(path, name, pin)
             return path
-        return self._download(url, name, pin)
+
+    def reach(self, source: str, file: str) -> None:
+        """Fail now if a large file could not be fetched later."""
+        if not is_remote(self._mirror):
+            self.get(source, file, None)
+        elif not (self._downloads / self._name(source, file)).exists():
+            from runtime.downloads import reach
+
+            self._ask(source, file, reach)
 
     def forget(self, path: Path) -> None:
         """Drop a download that proved wrong, so that the next run fetches it again."""
         if path.is_relative_to(self._downloads):
             path.unlink(missing_ok=True)
+            self._verified.pop(path, None)
+
+    def _name(self, source: str, file: str) -> str:
+        if file.startswith("/") or ".." in PurePosixPath(file).parts:
+            raise Fault(f"{file!r} is no path inside the source {source}. Check the listing that names it.")
+        return f"{self._sources[source]['path']}/{file}"
+
+    def _verify(self, path: Path, name: str, pin: dict[str, Any] | None) -> None:
+        if pin and self._verified.get(path) != pin["sha256"]:
+            verify(path, name, pin["sha256"])
+            self._verified[path] = pin["sha256"]
 
     def _folder(self, mirror: str, dataset: str) -> Path:
         if dataset not in self._folders:
@@ -95,67 +136,58 @@ class Fetcher:
             self._folders[dataset] = found[0]
         return self._folders[dataset]
 
-    def _download(self, url: str, name: str, pin: dict[str, Any] | None) -> Path:
+    def _download(self, source: str, file: str, pin: dict[str, Any] | None, meter: Meter) -> Path:
+        from runtime.downloads import Download
+
+        name = self._name(source, file)
         target = self._downloads / name
-        if target.exists():
-            try:
-                if pin:
-                    verify(target, name, pin["sha256"])
-                return target
-            except Fault:
-                target.unlink()
-        target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f"partial-{target.name}")
+        if target.exists():
+            with contextlib.suppress(Fault):
+                self._verify(target, name, pin)
+                meter.update(str(partial), target.stat().st_size)
+                return target
+            target.unlink()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.written += [partial, target]
         # Twice the size leaves room for other line ends, and for a hash error that gives both hashes.
         limit = 2 * pin["size"] + 4096 if pin else MAX_UNPINNED_BYTES
+        download = Download(
+            partial, limit, meter, lambda path: verify(path, name, pin["sha256"]) if pin else None
+        )
         try:
-            _transfer_with_retries(url, partial, limit)
-            if pin:
-                verify(partial, name, pin["sha256"])
+            self._ask(source, file, download.run)
             partial.replace(target)
         finally:
-            if pin or not self._keep_partial:
-                partial.unlink(missing_ok=True)
+            if partial.exists() and not (self._keep_partial and partial.stat().st_size):
+                partial.unlink()
+        self.downloaded_bytes += target.stat().st_size
+        if pin:
+            self._verified[target] = pin["sha256"]
         return target
 
+    def _ask(self, source: str, file: str, action: Callable[[list["Address"]], "Address"]) -> None:
+        """Run `action` on a file's addresses, and add the fix to its failure."""
+        from runtime.downloads import Absent, Address, Blocked, NotServed
 
-class Missing(Fault):
-    """The publisher or mirror says that it has no such file."""
-
-
-def _transfer_with_retries(url: str, partial: Path, limit: int) -> None:
-    advice = f"Try again, or set {MIRROR_VARIABLE} to a folder or URL that holds the files."
-    for attempt in range(ATTEMPTS):
-        time.sleep(0.5 * attempt)
+        spec, name = self._sources[source], self._name(source, file)
+        if self._mirror:
+            own, fallback = f"{self._mirror.rstrip('/')}/{quote(name)}", None
+        else:
+            own = spec.get("urls", {}).get(file) or f"{spec['url'].rstrip('/')}/{quote(file)}"
+            fallback = _fallback(spec)
+        addresses = [Address(own, own=True)]
+        if fallback:
+            second = Address(f"{fallback.rstrip('/')}/{quote(file)}", own=False)
+            addresses.insert(0 if self._on_fallback.get(source) else 1, second)
         try:
-            _transfer(url, partial, limit)
-            return
-        except urllib.error.HTTPError as error:
-            cause = f"HTTP {error.code}"
-            error.close()
-            if error.code in (404, 410):
-                raise Missing(f"Could not download {url}: {cause}. {advice}") from error
-            if error.code == 416:  # what we hold is no prefix of the server's file
-                partial.unlink(missing_ok=True)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = str(error)
-    raise Fault(f"Could not download {url} in {ATTEMPTS} attempts: {cause}. {advice}")
-
-
-def _transfer(url: str, partial: Path, limit: int) -> None:
-    held = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
-    with urllib.request.urlopen(request, timeout=SILENCE_SECONDS) as response:
-        size = held if response.status == 206 else 0
-        promised = response.headers.get("Content-Length")
-        end = size + int(promised) if promised else None
-        with partial.open("ab" if size else "wb") as stream:
-            while chunk := response.read(1 << 20):
-                if size == 0 and chunk[:256].lstrip().lower().startswith((b"<!doctype html", b"<html")):
-                    raise ValueError("the server sent a web page, not the file")
-                size += stream.write(chunk)
-                if size > limit:
-                    partial.unlink()
-                    raise ValueError(f"the server sent more than {limit} bytes")
-    if end is not None and size < end:
-        raise ValueError(f"the download was cut off at {size} of {end} bytes")
+            self._on_fallback[source] = not action(addresses).own
+        except Blocked as error:
+            raise Forbidden(
+                f"{error} The server seems to block scripts. Download {own} in a browser, save it as "
+                f"{(self._downloads / name).absolute()} and run this again. For an image, put it at {name} "
+                f"in a mirror, and set {MIRROR_VARIABLE}."
+            ) from error
+        except NotServed as error:
+            advice = f"Try again, or set {MIRROR_VARIABLE} to a folder or URL that holds the files."
+            raise (Missing if isinstance(error, Absent) else Fault)(f"{error} {advice}") from error

@@ -1,5 +1,7 @@
-"""`python -m runtime.prepare DATA [PART...]`: build the parts that are missing or damaged."""
+"""`python -m runtime.prepare DATA [PART...] [--write-mirror DIR]`: build what is missing or damaged."""
 
+import argparse
+import errno
 import fcntl
 import os
 import shutil
@@ -7,53 +9,103 @@ import signal
 import sys
 from pathlib import Path
 
+from runtime import raw_files
 from runtime.build import Build
 from runtime.faults import Fault, located
+from runtime.fetch import Fetcher
 from runtime.parts import Part
+from runtime.progress import say
 from runtime.settings import Settings, load_settings, resolve
 
+_DOWNLOADS, _UNFINISHED = ".downloads", ".unfinished"
 
-def prepare(settings: Settings, data: Path, names: list[str]) -> None:
+
+def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | None = None) -> None:
+    """With `mirror`, parts that have sources are built in any case: only that shows what they read."""
     data.mkdir(parents=True, exist_ok=True)
-    lock = os.open(data, os.O_RDONLY)
+    downloads, lock = data / _DOWNLOADS, os.open(data, os.O_RDONLY)
+    fetcher = Fetcher(settings.sources, downloads, keep_partial=True)
+    fcntl.flock(lock, fcntl.LOCK_EX)  # a second build waits here, then finds the work done
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # a second build waits here, then finds the work done
-        for name in names:
-            try:
-                Part(data / settings.parts[name]["folder"]).verify()
-            except Fault:
-                _build(settings, data, name)
-        # Raw files hold labels of records outside the part, so they must not stay in an image.
-        shutil.rmtree(data / ".downloads", ignore_errors=True)
+        whole = {name for name in names if _is_whole(data / settings.parts[name]["folder"])}
+        wanted = [name for name in names if name not in whole or (mirror and settings.parts[name]["sources"])]
+        if mirror:
+            mirror.mkdir(parents=True, exist_ok=True)
+            # What a builder remembers there, it does not fetch again.
+            shutil.rmtree(downloads / raw_files.SCRATCH, ignore_errors=True)
+        builds = [Build(settings, name, data / _UNFINISHED, downloads, fetcher) for name in wanted]
+        for build in builds:
+            raw_files.claim(downloads, build.name, (settings.sources[name]["path"] for name in build.sources))
+        for build in builds:
+            build.try_sources()
+        while builds:  # each is let go when it is done, with its mapped arrays
+            build = builds.pop(0)
+            _build(settings, data, build, keep=build.name not in whole)
+            if mirror:
+                raw_files.copy_to_mirror(build.fetched, mirror)
+        raw_files.release(downloads, names)
+    except OSError as error:
+        raise _explained(error, data, fetcher) from error
     finally:
+        shutil.rmtree(data / _UNFINISHED, ignore_errors=True)
+        raw_files.drop_if_empty(downloads)
         os.close(lock)
 
 
-def _build(settings: Settings, data: Path, name: str) -> None:
-    print(f"Preparing {name}", file=sys.stderr, flush=True)
-    unfinished, target = data / ".unfinished", data / settings.parts[name]["folder"]
+def _is_whole(folder: Path) -> bool:
+    try:
+        Part(folder).verify()
+    except Fault:
+        return False
+    return True
+
+
+def _build(settings: Settings, data: Path, build: Build, *, keep: bool) -> None:
+    say(f"Preparing {build.name}")
+    spec, unfinished = settings.parts[build.name], data / _UNFINISHED
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
-    try:
-        build = Build(settings, name, unfinished, data / ".downloads")
-        resolve(settings.parts[name]["builder"])(build)
-        build.finish()
-        shutil.rmtree(target, ignore_errors=True)
-        unfinished.rename(target)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
+    builder = resolve(spec["builder"])
+    build.download_pinned()
+    builder(build)
+    build.finish()
+    if keep:
+        shutil.rmtree(data / spec["folder"], ignore_errors=True)
+        unfinished.rename(data / spec["folder"])
 
 
-def main(data: str, *names: str) -> int:
+def _explained(error: OSError, data: Path, fetcher: Fetcher) -> Fault:
+    # NumPy reports a write that fell short without its cause.
+    short_write = error.errno is None and shutil.disk_usage(data).free < 1 << 20
+    if not (short_write or error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return Fault(str(error))
+    place = Path(error.filename2 or error.filename or data).absolute()
+    if place.is_relative_to(data.absolute()):
+        place = data.absolute()
+        for download in fetcher.written:
+            download.unlink(missing_ok=True)
+        shutil.rmtree(data / _DOWNLOADS / raw_files.SCRATCH, ignore_errors=True)
+    return Fault(f"The disk that holds {place} is full. Make room on it, or use a folder on another disk.")
+
+
+def main(*arguments: str) -> int:
+    parser = argparse.ArgumentParser(prog="python -m runtime.prepare")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help="all of them by default, and then no raw file is kept")
+    parser.add_argument("--write-mirror", type=Path, metavar="DIR", help="gets every file that they need")
+    given = parser.parse_intermixed_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
     try:
-        prepare(settings, Path(data), list(names or settings.parts))
+        prepare(settings, given.data, given.parts or list(settings.parts), given.write_mirror)
+        if not given.parts:
+            # An image's build. Raw files hold labels of records outside its parts, so none may stay.
+            shutil.rmtree(given.data / _DOWNLOADS, ignore_errors=True)
     except (Fault, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         return 2
     except Exception as error:
-        print(f"error: {located(error)}. Check the builder and the files that it reads.", file=sys.stderr)
+        say(f"error: {located(error)}. Check the builder and the files that it reads.")
         return 2
     except KeyboardInterrupt:
         return 2
@@ -61,4 +113,5 @@ def main(data: str, *names: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    if code := main(*sys.argv[1:]):
+        os._exit(code)  # an ordinary exit would wait for threads that are still downloading

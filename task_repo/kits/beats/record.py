@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from runtime.parts import Part
 
+MAX_RATIO_TERM = 100_000  # the resampling filter is 20 times as long
 
-@dataclasses.dataclass(frozen=True)
+
+@dataclasses.dataclass  # not frozen, so that a submission may write `record.signal -= baseline`
 class Record:
     name: str
     fs: int
@@ -46,11 +48,15 @@ def resampled(record: Record, ratio: Fraction) -> Record:
 def read_records(part: Part, protocol: dict[str, Any]) -> Iterator[Record]:
     """The part's records one by one, at the protocol's rate."""
     classes = np.array(list(protocol["classes"]))
+    first = protocol.get("first_lead", "")
     for stored in part.info["records"]:
         name = stored["name"]
         signal, beats, labels = (part.load(f"{name}.{array}") for array in ("signal", "beats", "labels"))
-        record = Record(name, protocol["fs"], tuple(stored["leads"]), signal, beats, classes[labels])
+        named = (lead or "" for lead in stored["leads"])
+        leads = tuple(first if lead.lower() == first.lower() else lead for lead in named)
+        record = Record(name, protocol["fs"], leads, signal, beats, classes[labels])
         # Resampled here and not when stored: filters round differently from one machine to the next.
         if stored["fs"] != protocol["fs"]:
-            record = resampled(record, Fraction(protocol["fs"], stored["fs"]))
+            ratio = Fraction(protocol["fs"]) / Fraction(str(stored["fs"]))
+            record = resampled(record, ratio.limit_denominator(MAX_RATIO_TERM))
         yield scored_only(record, protocol)

@@ -1,24 +1,38 @@
 """Recorded noise, for the audit's robustness curve."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runtime.build import Build
+from runtime.faults import Fault
 from runtime.parts import Part
+from runtime.wfdb_records import read_signals
 
 
 def build_noise(build: Build) -> None:
     """Store WFDB records that hold only noise, all of one length and rate."""
-    import wfdb
-
-    for record in build.records:
-        header, _ = (build.fetch(build.sources[0], f"{record['name']}.{kind}") for kind in ("hea", "dat"))
-        stored = wfdb.rdrecord(str(header.with_suffix("")), physical=False, return_res=16)
-        build.save(record["name"], stored.d_signal)
-        build.info["fs"] = int(stored.fs)
+    shapes = set()
+    for name in (record["name"] for record in build.records):
+        signals = read_signals(partial(build.fetch, build.sources[0]), name)
+        shapes |= {(signals.fs, len(signals.leads), len(lead.samples)) for lead in signals.leads}
+        if (
+            len(shapes) > 1
+            or signals.fs % 1
+            or any(np.isnan(lead.millivolts).any() for lead in signals.leads)
+        ):
+            raise Fault(
+                f"The noise record {name} must have no missing sample, a whole number as its rate, and the "
+                "same rate, length and number of leads as the others. Choose other records."
+            )
+        samples = np.column_stack([lead.samples for lead in signals.leads])
+        narrow = samples.astype(np.int16)
+        build.save(build.short_name(name), narrow if np.array_equal(narrow, samples) else samples)
+        build.note(name, signals.notes)
+        build.info["fs"] = signals.fs
     build.counts = {"records": len(build.records)}
 
 

@@ -11,8 +11,9 @@ def features(record: Any) -> Any:
     intervals = np.pad(np.diff(record.beats).astype(float), 1, mode="edge")
     relative = intervals / median_filter(intervals, 31)
     columns = [relative[:-1], relative[1:], intervals[:-1] / intervals[1:]]
+    two_leads = record.signal[:, [0, min(1, len(record.leads) - 1)]]  # records differ in how many they have
     for start, stop in ((-90, -30), (-30, 40), (40, 160)):  # P wave, QRS, T wave
-        windows = record.signal[record.beats[:, None] + np.arange(start, stop, 2)]
+        windows = two_leads[record.beats[:, None] + np.arange(start, stop, 2)]
         windows = windows - windows.mean(1, keepdims=True)
         usual = np.median(windows, axis=0)
         distance = np.linalg.norm(windows - usual, axis=1)

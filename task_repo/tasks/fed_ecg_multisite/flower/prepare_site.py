@@ -1,10 +1,9 @@
 """Turn a hospital's WFDB recordings into the arrays that its SuperNode reads, by the task's own rules."""
 
 import argparse
-import csv
-import io
 import json
 import re
+import shutil
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -17,45 +16,44 @@ from federation_app.site_data import files_in
 from public.labels import label_names
 from public.rules import Admitted, Excluded, Facts, admit, check_facts
 from public.splitting import by_patient
-from public.wfdb_files import read_layout, read_samples
+from public.stored import read_stored
 from runtime.faults import Fault
-
-COLUMNS = ("record", "labels", "age")
+from runtime.tables import read_table
+from runtime.wfdb_records import in_folder
 
 
 @dataclass(frozen=True)
 class Entry:
-    header: Path
+    stem: Path  # the header, without `.hea`
     facts: Facts
 
 
-def read_table(table: Path) -> list[Entry]:
-    text = table.read_text(encoding="utf-8-sig", errors="replace")
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+def read_entries(table: Path) -> list[Entry]:
     names, entries = label_names(PROTOCOL), dict[Path, Entry]()
-    for line, cells in enumerate(csv.DictReader(io.StringIO(text), delimiter=delimiter), 2):
-        if None in cells or None in cells.values():
-            raise Fault(
-                f"{table}, line {line}: the cells do not match the first line. Separate labels by spaces."
-            )
-        row = {column.strip().lower(): cell.strip() for column, cell in cells.items()}
-        if not set(COLUMNS) <= row.keys():
-            raise Fault(f"{table} needs the columns {', '.join(COLUMNS)} in its first line.")
-        given = set(re.findall(r"[^\s;,]+", row["labels"].upper()))
+    # Only notes and patients' names are likely to be in another encoding, and they stay apart when escaped.
+    rows = read_table(table, "record", ["labels", "age"], subject="patient", errors="backslashreplace")
+    for row in rows:
+        record, place = row.cells["record"], f"{table}, line {row.line}"
+        given = set(re.findall(r"[^\s;,]+", row.cells["labels"].upper()))
         if unknown := sorted(given - set(names)):
-            raise Fault(f"{table}, line {line}: {unknown[0]} is no label. Use these: {' '.join(names)}.")
-        header = table.parent / f"{row['record'].removesuffix('.hea')}.hea"
-        if header in entries:
-            raise Fault(f"{table}, line {line}: {row['record']} stands twice. Put its labels in one row.")
+            raise Fault(f"{place}: {unknown[0]} is no label. Use these: {' '.join(names)}.")
+        stem = table.parent / record.removesuffix(".hea")
+        if stem in entries:
+            raise Fault(f"{place}: {record} stands twice. Put its labels in one row.")
         labels = np.array([name in given for name in names], np.uint8)
-        entries[header] = Entry(header, Facts(row.get("patient") or str(row["record"]), labels, row["age"]))
+        entries[stem] = Entry(stem, Facts(row.subject, labels, row.cells["age"].replace(",", ".")))
+    if all(row.subject == row.cells["record"] for row in rows):
+        print(
+            "warning: each recording counts as a patient of its own. If a patient has several, name the "
+            "patients in a column `patient`, or they may be in both train and test.",
+            file=sys.stderr,
+        )
     return list(entries.values())
 
 
 def _read(entry: Entry) -> Admitted:
     check_facts(entry.facts)
-    layout = read_layout(entry.header)
-    return admit(read_samples(entry.header.with_suffix(layout.suffix), layout), PROTOCOL)
+    return admit(read_stored(in_folder(entry.stem.parent), entry.stem.name), PROTOCOL)
 
 
 def _write(folder: Path, entries: list[Entry]) -> None:
@@ -72,20 +70,29 @@ def prepare(table: Path, out: Path, test_share: float) -> dict[str, object]:
     if (out / "train").exists() or (out / "test").exists():
         raise Fault(f"{out} already holds a site. Remove it, or choose another --out.")
     kept, excluded, changed = [], Counter[str](), Counter[str]()
-    for entry in read_table(table):
+    for entry in read_entries(table):
         try:
             changed.update(_read(entry).changes)
             kept.append(entry)
         except Excluded as error:
             excluded[error.reason] += 1
-            print(f"left out {entry.header.stem}: {error}", file=sys.stderr)
-    train, test = by_patient([entry.facts.subject for entry in kept], [1 - test_share, test_share], "site")
+            print(f"left out {entry.stem.name}: {error}", file=sys.stderr)
+    subjects = [entry.facts.subject for entry in kept]
+    train, test = by_patient(subjects, [1 - test_share, test_share], "site")
     if not train:
         raise Fault(f"No recording of {table} is left to train on. Check the table and the messages above.")
-    for name, rows in (("train", train), ("test", test)):
-        if rows:
-            _write(out / name, [kept[row] for row in rows])
-    return {"train": len(train), "test": len(test), "excluded": excluded, "changed": changed}
+    sides = {name: rows for name, rows in (("train", train), ("test", test)) if rows}
+    unfinished = out / ".unfinished"
+    shutil.rmtree(unfinished, ignore_errors=True)
+    try:
+        for name, rows in sides.items():
+            _write(unfinished / name, [kept[row] for row in rows])
+        for name in sides:
+            (unfinished / name).rename(out / name)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    counts = {"train": len(train), "test": len(test), "subjects": len(set(subjects))}
+    return {**counts, "excluded": excluded, "changed": changed}
 
 
 def main() -> int:
@@ -98,7 +105,7 @@ def main() -> int:
         parser.error("--test-share must be at least 0 and below 1")
     try:
         print(json.dumps(prepare(arguments.table, arguments.out, arguments.test_share)))
-    except (Fault, csv.Error) as error:
+    except Fault as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except OSError as error:

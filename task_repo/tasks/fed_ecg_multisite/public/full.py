@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from public.pilot import exclusion
-from public.publishers import Publisher, open_publisher, read_many
+from public.publishers import Publisher, open_publishers, read_many
 from public.rules import Excluded, admit
 from public.sites import Recording, store_site
 from public.splitting import as_in_paper, sample_of
@@ -64,9 +64,8 @@ def _compare_with_paper(build: Build, site: str, eligible: int) -> None:
 def build_full(build: Build) -> None:
     build.counts["excluded"] = {}
     build.counts["differs_from_paper"] = build.info["differs_from_paper"] = {}
-    for source in build.sources:
-        publisher = open_publisher(build, source)
-        paths = publisher.listing()
+    for publisher in open_publishers(build, build.sources):
+        source, paths = publisher.source, publisher.listing()
         index = _index_file(build, publisher, paths)
         reasons = _screen(build, publisher, paths, index)
         eligible = [path for path, reason in zip(paths, reasons, strict=True) if reason is None]

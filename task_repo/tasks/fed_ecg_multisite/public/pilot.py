@@ -2,11 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 
 from public.publishers import WFDB_PUBLISHERS, Publisher, Wfdb, read_many
-from public.rules import Excluded, Facts, Stored, admit, check_facts, lead_order
+from public.rules import Excluded, Stored, admit, check_facts, lead_order
 from public.sites import Recording, store_site
 from runtime.build import Build
 from runtime.faults import Fault
@@ -15,10 +14,13 @@ from runtime.fetch import MIRROR_VARIABLE
 Row = dict[str, str]
 
 
-def content_digest(publisher: Publisher, stored: Stored, facts: Facts) -> str:
-    """SHA-256 of the integer samples, lead by lead, and the mapped labels: the same in every release."""
+def content_digest(publisher: Publisher, stored: Stored) -> str:
+    """SHA-256 of the integer samples, lead by lead, which are the same in every release.
+
+    The labels are pinned only by the digest of the whole part: one recording's could be found by trial.
+    """
     samples = stored.samples[lead_order(stored, publisher.files.protocol)].astype("<i2")
-    return hashlib.sha256(samples.tobytes() + facts.labels.tobytes()).hexdigest()
+    return hashlib.sha256(samples.tobytes()).hexdigest()
 
 
 def exclusion(publisher: Publisher, path: str) -> str | None:
@@ -35,30 +37,39 @@ def _read_pinned(publisher: Wfdb, row: Row) -> Recording:
     path = publisher.locate(row["path"])
     try:
         facts, stored = publisher.facts(path), publisher.signal(path)
-        digest = content_digest(publisher, stored, facts)
+        digest = content_digest(publisher, stored)
         if digest == row["digest"]:
             check_facts(facts)
             return Recording(
                 row["name"], row["subject"], facts.labels, admit(stored, publisher.files.protocol)
             )
-        problem = f"expected SHA-256 {row['digest']} of its samples and labels, got {digest}"
+        problem = f"expected SHA-256 {row['digest']} of its samples, got {digest}"
     except Excluded as excluded:
         problem = f"{excluded} ({excluded.reason})"
+    files = " with ".join(publisher.files_of(path))
     publisher.discard(path)
     raise Fault(
-        f"{path}{publisher.suffix} of {publisher.source}, with its header, is not the pinned recording: "
+        f"{files} of {publisher.source} is not the pinned recording: "
         f"{problem}. The copy is damaged or the publisher changed it. Replace it, or set {MIRROR_VARIABLE} "
         "to a good mirror."
     )
 
 
-def _by_site(build: Build) -> Iterator[tuple[Wfdb, list[Row]]]:
+def _by_site(build: Build) -> list[tuple[Wfdb, list[Row]]]:
+    sites = []
     for source in build.sources:
         if rows := [row for row in build.records if row["source"] == source]:
-            yield WFDB_PUBLISHERS[source](build, source), rows
+            publisher = WFDB_PUBLISHERS[source](build, source)
+            publisher.locate(rows[0]["path"])  # every source is tried before the long work
+            sites.append((publisher, rows))
+    return sites
 
 
 def build_listed(build: Build) -> None:
+    build.if_not_pinned = (
+        "Every recording has its pinned samples, so a diagnosis or a gain differs, in a header or in "
+        "ptbxl_database.csv. Replace those files with the publisher's."
+    )
     for publisher, rows in _by_site(build):
         store_site(build, publisher.site, len(rows), read_many(partial(_read_pinned, publisher), rows))
 

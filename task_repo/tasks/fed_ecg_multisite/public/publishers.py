@@ -1,13 +1,15 @@
 """Each publisher's layout: where its recordings are listed, and where their diagnoses stand."""
 
+import contextlib
 import csv
+import dataclasses
 import re
 import shutil
 import tarfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol, TypeVar
 
@@ -15,14 +17,16 @@ import numpy as np
 
 from public.labels import LabelMap
 from public.rules import Excluded, Facts, Stored
-from public.wfdb_files import read_comments, read_layout, read_samples
+from public.stored import read_stored
 from runtime.faults import Fault
-from runtime.fetch import Missing, configured_mirror
+from runtime.fetch import DOWNLOADS_AT_ONCE, Missing, configured_mirror, file_digest, is_remote
+from runtime.parallel import in_order
+from runtime.wfdb_headers import Unreadable, read_comments, read_header
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-DOWNLOADS_AT_ONCE = 8
-READ_AHEAD = 256
+READ_AHEAD = 64
+SUMS = "SHA256SUMS.txt"
 
 
 class Files(Protocol):
@@ -32,17 +36,15 @@ class Files(Protocol):
     scratch: Path
 
     def fetch_unpinned(self, source: str, file: str) -> Path: ...
+    def reach(self, source: str, file: str) -> None: ...
     def discard(self, *paths: Path) -> None: ...
 
 
 def read_many(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """In order and with bounded memory, but several at once: downloads of small files mostly wait."""
-    if "://" not in (configured_mirror() or "https://"):
-        yield from map(read, items)
-        return
-    with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
-        for start in range(0, len(items), READ_AHEAD):
-            yield from pool.map(read, items[start : start + READ_AHEAD])
+    if is_remote(configured_mirror()):
+        return in_order(read, items, DOWNLOADS_AT_ONCE, READ_AHEAD)
+    return map(read, items)
 
 
 class Publisher(ABC):
@@ -66,6 +68,10 @@ class Publisher(ABC):
     @abstractmethod
     def signal(self, path: str) -> Stored: ...
 
+    @abstractmethod
+    def try_recordings(self) -> None:
+        """Fail now if the recordings could not be fetched later."""
+
     def fetch(self, file: str) -> Path:
         return self.files.fetch_unpinned(self.source, file)
 
@@ -87,23 +93,54 @@ class Publisher(ABC):
 
 class Wfdb(Publisher):
     gain: float | None = None
-    suffix = ".mat"
 
     def signal(self, path: str) -> Stored:
-        layout = read_layout(self.fetch(f"{path}.hea"))
-        return read_samples(self.fetch(path + self.suffix), layout, self.gain)
+        stored = read_stored(self.fetch, path, self.gain)
+        # The paper looks at no checksum, so a wrong one must not exclude what the publisher really released.
+        if not stored.intact and self._as_published(path):
+            return dataclasses.replace(stored, intact=True)
+        return stored
+
+    def try_recordings(self) -> None:
+        for path in self.listing()[:1]:
+            self.fetch(f"{path}.hea")
+
+    @cached_property
+    def sums(self) -> dict[str, str]:
+        """Each file's SHA-256, if the release lists them."""
+        try:
+            lines = [line.split() for line in self._lines(SUMS)]
+        except Missing:
+            return {}
+        return {words[-1].removeprefix("*").removeprefix("./"): words[0] for words in lines}
+
+    def _lines(self, file: str) -> list[str]:
+        text = self.fetch(file).read_text(encoding="utf-8-sig", errors="replace")
+        return [line.strip() for line in text.splitlines() if line.strip()]
+
+    def files_of(self, path: str) -> list[str]:
+        """A recording's header, and the files that it names if it is readable."""
+        try:
+            named = {lead.file for lead in read_header(self.fetch(f"{path}.hea")).leads}
+        except Unreadable:
+            named = set()
+        return [f"{path}.hea", *(str(PurePosixPath(path).with_name(file)) for file in sorted(named))]
+
+    def _as_published(self, path: str) -> bool:
+        return all(self.sums.get(file) == file_digest(self.fetch(file)) for file in self.files_of(path))
 
     def locate(self, path: str) -> str:
         """Where the release really keeps a recording that a split table expects at `path`."""
         return path
 
     def discard(self, path: str) -> None:
-        for suffix in (".hea", self.suffix):
-            self.files.discard(self.fetch(path + suffix))
+        for file in self.files_of(path):
+            with contextlib.suppress(Missing):
+                self.files.discard(self.fetch(file))
 
 
 class PtbXl(Wfdb):
-    site, vocabulary, suffix = "ptbxl", "scp", ".dat"
+    site, vocabulary = "ptbxl", "scp"
 
     def __init__(self, files: Files, source: str) -> None:
         super().__init__(files, source)
@@ -133,17 +170,9 @@ class Challenge(Wfdb):
     needs_sex = True
 
     def listing(self) -> list[str]:
-        try:
-            # Preferred: a RECORDS file of the Challenge is reported to name a recording that it lacks.
-            names = [line.split()[-1] for line in self._lines("SHA256SUMS.txt")]
-            paths = [name.removesuffix(".hea") for name in names if name.endswith(".hea")]
-        except Missing:
-            paths = list(self._records(""))
-        return sorted({path for path in paths if path.startswith(self.folder)})
-
-    def _lines(self, file: str) -> list[str]:
-        text = self.fetch(file).read_text(encoding="utf-8-sig", errors="replace")
-        return [line.strip() for line in text.splitlines() if line.strip()]
+        # Preferred: a RECORDS file of the Challenge is reported to name a recording that it lacks.
+        paths = [name.removesuffix(".hea") for name in self.sums if name.endswith(".hea")]
+        return sorted({path for path in paths or self._records("") if path.startswith(self.folder)})
 
     def _records(self, folder: str) -> Iterator[str]:
         for path in (folder + line for line in self._lines(f"{folder}RECORDS")):
@@ -164,7 +193,12 @@ class Challenge(Wfdb):
         return path
 
     def facts(self, path: str) -> Facts:
-        comments = read_comments(self.fetch(f"{path}.hea"))
+        try:
+            comments = read_comments(self.fetch(f"{path}.hea"))
+        except Missing as absent:
+            if self.sums:
+                raise
+            raise Excluded("absent", "a RECORDS file names it, but the release lacks it") from absent
         if "dx" not in comments:
             raise Excluded("unreadable", "its header has no Dx comment")
         sex = comments.get("sex", "") if self.needs_sex else None
@@ -204,16 +238,21 @@ class Sph(Publisher):
         row = self._rows[path]
         return Facts(row["Patient_ID"], self.labels_of(re.split("[;+]", row["AHA_Code"])), row["Age"])
 
+    @cached_property
+    def _in_archive(self) -> bool:
+        with contextlib.suppress(Missing):
+            return not (configured_mirror() and self.fetch(f"{self.listing()[0]}.h5"))
+        return True
+
+    def try_recordings(self) -> None:
+        if self._in_archive:
+            self.files.reach(self.source, self.ARCHIVE)
+
     def open_records(self) -> None:
-        if configured_mirror():
-            try:
-                self.fetch(f"{self.listing()[0]}.h5")
-                return
-            except Missing:
-                pass
-        self._unpacked = self.files.scratch / "sph"
-        if not self._unpacked.is_dir():
-            self._unpack(self.fetch(self.ARCHIVE), self._unpacked)
+        if self._in_archive:
+            self._unpacked = self.files.scratch / "sph"
+            if not self._unpacked.is_dir():
+                self._unpack(self.fetch(self.ARCHIVE), self._unpacked)
 
     def _unpack(self, archive: Path, target: Path) -> None:
         partial = target.with_suffix(".partial")
@@ -261,9 +300,12 @@ WFDB_PUBLISHERS: dict[str, type[Wfdb]] = {
 }
 
 
-def open_publisher(files: Files, source: str) -> Publisher:
-    if source in WFDB_PUBLISHERS:
-        return WFDB_PUBLISHERS[source](files, source)
-    sph = Sph(files, source)
-    sph.open_records()
-    return sph
+def open_publishers(files: Files, sources: Sequence[str]) -> list[Publisher]:
+    """Every source is tried first, so that a build does not fail at its last source after hours."""
+    publishers = [WFDB_PUBLISHERS.get(source, Sph)(files, source) for source in sources]
+    for publisher in publishers:
+        publisher.try_recordings()
+    for publisher in publishers:
+        if isinstance(publisher, Sph):
+            publisher.open_records()
+    return publishers

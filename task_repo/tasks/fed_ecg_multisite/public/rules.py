@@ -34,12 +34,13 @@ class Stored:
     leads: list[str]
     fs: float
     intact: bool = True  # false when the samples contradict the header's checksums
+    repairs: tuple[str, ...] = ()  # the reader's notes
 
 
 @dataclass(frozen=True)
 class Admitted:
     signal: NDArray[np.float16]
-    changes: list[str]  # any of `reordered`, `cut` and `padded`
+    changes: list[str]  # any of `reordered`, `cut` and `padded`, and the reader's notes
 
 
 def check_facts(facts: Facts) -> None:
@@ -78,4 +79,4 @@ def admit(stored: Stored, protocol: dict[str, Any]) -> Admitted:
     if lacking > 0:
         signal = np.pad(signal, ((0, 0), (lacking - lacking // 2, lacking // 2)), mode="edge")
     changes = {"reordered": order != sorted(order), "cut": lacking < 0, "padded": lacking > 0}
-    return Admitted(signal, [change for change, made in changes.items() if made])
+    return Admitted(signal, [*(change for change, made in changes.items() if made), *stored.repairs])

@@ -45,6 +45,7 @@ def store_site(build: "Build", site: str, count: int, recordings: Iterable[Recor
     build.save(f"{site}.labels", labels)
     build.info.setdefault("sites", {})[site] = {"records": names, "subjects": subjects}
     build.counts["records"] = build.counts.get("records", 0) + count
+    build.counts["subjects"] = build.counts.get("subjects", 0) + len(set(subjects))
     build.counts.setdefault("sites", {})[site] = {"records": count, **dict(sorted(changes.items()))}
 
 

@@ -20,7 +20,7 @@ from public.pilot import content_digest, exclusion  # noqa: E402
 from public.publishers import WFDB_PUBLISHERS, Challenge, Wfdb  # noqa: E402
 from public.splitting import by_patient, sample_of  # noqa: E402
 from runtime.faults import Fault  # noqa: E402
-from runtime.fetch import MIRROR_VARIABLE, configured_mirror  # noqa: E402
+from runtime.fetch import MIRROR_VARIABLE, Missing, configured_mirror  # noqa: E402
 
 SHARES = {"train": 60, "hidden": 20, "sealed": 20}
 SEED = "pilot"
@@ -36,8 +36,11 @@ class Mirror:
     def fetch_unpinned(self, source: str, file: str) -> Path:
         path: Path = self.folders[source] / file
         if not path.is_file():
-            raise Fault(f"There is no {path}. Set {MIRROR_VARIABLE} to a folder of <dataset>/<version>/.")
+            raise Missing(f"There is no {path}. Set {MIRROR_VARIABLE} to a folder of <dataset>/<version>/.")
         return path
+
+    def reach(self, source: str, file: str) -> None:
+        self.fetch_unpinned(source, file)
 
     def discard(self, *paths: Path) -> None:
         """A mirror's files are left alone."""
@@ -65,7 +68,7 @@ def split_site(publisher: Wfdb, paths: list[str]) -> dict[str, list[Row]]:
         subject = subject_of_signal.setdefault(
             hashlib.sha256(stored.samples.tobytes()).digest(), facts.subject
         )
-        eligible.append(row | {"subject": subject, "digest": content_digest(publisher, stored, facts)})
+        eligible.append(row | {"subject": subject, "digest": content_digest(publisher, stored)})
     if not eligible:
         raise Fault(f"The mirror holds no eligible recording of {publisher.source}. Add its files.")
     groups = by_patient([row["subject"] for row in eligible], list(SHARES.values()), SEED)
