@@ -1,11 +1,10 @@
 """Fetching and preparing, on a two-record task whose publisher is a server of the test's own."""
 
-import http.server
 import json
+import os
 import shutil
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -14,33 +13,11 @@ import pytest
 import wfdb
 import yaml
 
-from ecg_edgebench.files import sha256
+from ecg_edgebench.bundle import package
+from ecg_edgebench.files import sha256, write_tree
 from ecg_edgebench.scaffold import create_task
-from runtime.faults import Fault
-from runtime.fetch import ATTEMPTS, Fetcher, Missing
-from support import cli
-
-
-class Publisher(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        server = self.server
-        server.requests.append((self.path, self.headers["Range"]))
-        file, fault = server.root / self.path[1:], server.faults.get(self.path.rpartition("/")[2])
-        if not file.exists():
-            return self.send_error(404)
-        if fault == "stall":
-            server.stalled.set()
-            return server.release.wait(60)
-        body = {"html": b"<!DOCTYPE html><p>Sign in", "endless": bytes(1 << 20)}.get(fault, file.read_bytes())
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-        self.send_response(206 if start else 200)
-        self.send_header("Content-Length", str(len(body) - start))
-        self.end_headers()
-        cut = fault == "always cut" or (fault == "cut once" and not start)
-        return self.wfile.write(body[start : start + 100] if cut else body[start:])
-
-    def log_message(self, *arguments):
-        pass
+from loopback import serving
+from support import FED, MITBIH, cli, judged, load, write_model
 
 
 @pytest.fixture(scope="module")
@@ -70,22 +47,15 @@ def pinned(tmp_path_factory):
 @pytest.fixture
 def site(pinned, tmp_path):
     root = shutil.copytree(pinned, tmp_path / "site")
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Publisher)
-    vars(server).update(root=root / "mirror", faults={}, requests=[])
-    server.stalled, server.release = threading.Event(), threading.Event()
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    url, cache = f"http://127.0.0.1:{server.server_port}", root / "cache"
+    cache = root / "cache"
+    with serving(root / "mirror") as server:
 
-    def run(*arguments, mirror=url):
-        variables = {"ECG_EDGEBENCH_MIRROR": mirror, "ECG_EDGEBENCH_CACHE": cache}
-        return cli(*(arguments or ("data", "tiny")), cwd=root, env=variables)
+        def run(*arguments, mirror=server.url):
+            variables = {"ECG_EDGEBENCH_MIRROR": mirror, "ECG_EDGEBENCH_CACHE": cache}
+            return cli(*(arguments or ("data", "tiny")), cwd=root, env=variables)
 
-    yield SimpleNamespace(
-        root=root, files=root / "mirror/tiny/1", cache=cache, server=server, url=url, run=run
-    )
-    server.release.set()
-    server.shutdown()
-    server.server_close()
+        files = root / "mirror/tiny/1"
+        yield SimpleNamespace(root=root, files=files, cache=cache, server=server, url=server.url, run=run)
 
 
 def parts(site):
@@ -143,15 +113,16 @@ def test_two_builds_at_once_share_the_work(site):
 
 
 def test_a_build_stopped_halfway_leaves_no_half_part(site, monkeypatch):
-    site.server.faults["b.atr"] = "stall"
+    site.server.faults = lambda path: "stall" if path.endswith("b.dat") else None
     monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", site.url)
     monkeypatch.setenv("ECG_EDGEBENCH_CACHE", str(site.cache))
     with subprocess.Popen([sys.executable, "-m", "ecg_edgebench", "data", "tiny"], cwd=site.root) as build:
         assert site.server.stalled.wait(60)
         build.terminate()
+        build.wait(20)
     assert build.returncode == 2
     assert "hidden" not in parts(site)
-    site.server.faults.clear()
+    site.server.faults = lambda path: None
     assert site.run().returncode == 0
     assert parts(site) == ["hidden", "train"]
 
@@ -175,32 +146,47 @@ def test_a_builder_that_gives_other_arrays_is_refused(site):
     assert "The prepared part train is not the pinned one" in done.stderr
 
 
-def fetch(site, monkeypatch, name="a.dat"):
-    monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", site.url)
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
-    content = (site.files / "a.dat").read_bytes()
-    fetcher = Fetcher({"tiny": {"path": "tiny/1"}}, site.cache, keep_partial=False)
-    return fetcher.get("tiny", name, {"sha256": sha256(content), "size": len(content)})
+def test_both_parts_get_through_a_server_that_fails_now_and_then(site):
+    faults = iter([429, None, "cut", 503, None, "away", "cut", "gzip"])
+    site.server.faults, site.server.retry_after = lambda path: next(faults, None), "0"
+    assert site.run().returncode == 0
+    assert parts(site) == ["hidden", "train"]
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("always cut", "cut off"), ("html", "a web page"), ("endless", "more than")]
-)
-def test_bad_downloads_get_bounded_retries(site, monkeypatch, fault, cause):
-    site.server.faults["a.dat"] = fault
-    with pytest.raises(Fault, match=f"a.dat in {ATTEMPTS} attempts.*{cause}"):
-        fetch(site, monkeypatch)
-    assert len(site.server.requests) == ATTEMPTS
-    assert not [path for path in site.cache.rglob("*") if path.is_file()]
+def test_the_templates_reference_takes_a_record_with_one_lead(site):
+    signal = np.random.default_rng(0).normal(size=(3000, 1))
+    wfdb.wrsamp("b", 128.5, ["uV"], ["mlii"], signal, fmt=["24"], write_dir=str(site.files))
+    (site.root / "task_repo/tasks/tiny/pins/hidden.json").unlink()
+    assert site.run("data", "tiny", "--pin").returncode == 0
+    assert site.run("judge", "tiny", "reference").returncode == 0
 
 
-def test_a_missing_file_is_not_asked_for_again(site, monkeypatch):
-    with pytest.raises(Missing, match="HTTP 404"):
-        fetch(site, monkeypatch, "none.dat")
-    assert len(site.server.requests) == 1
+def test_a_submission_may_change_a_record_in_place(tmp_path):
+    source = """
+    def fit(train):
+        for record in train:
+            record.signal -= record.signal.mean(0)
+    def predict(model, record):
+        record.signal -= record.signal.mean(0)
+        assert abs(record.signal.mean(0)).max() < 1e-4
+        return ["N"] * len(record.beats)
+    """
+    assert judged(write_model(tmp_path, source))["valid"]
 
 
-def test_a_download_that_was_cut_off_is_resumed(site, monkeypatch):
-    site.server.faults["a.dat"] = "cut once"
-    assert fetch(site, monkeypatch).read_bytes() == (site.files / "a.dat").read_bytes()
-    assert [wanted for _, wanted in site.server.requests] == [None, "bytes=100-"]
+@pytest.mark.parametrize(("task", "files"), [(MITBIH, 132), (FED, None)])
+def test_a_written_mirror_alone_prepares_an_images_data(mirror, tmp_path, task, files):
+    write_tree(tmp_path, package(load(task)).judge.files)
+
+    def prepare(source, *arguments):
+        command = [sys.executable, "-m", "runtime.prepare", *arguments]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | {"ECG_EDGEBENCH_MIRROR": source}, check=True)
+        return {
+            part.name: (part / "manifest.json").read_text() for part in (tmp_path / arguments[0]).iterdir()
+        }
+
+    first = prepare(str(mirror), "first", "--write-mirror", "written")
+    written = [path for path in (tmp_path / "written").rglob("*") if path.is_file()]
+    with serving(tmp_path / "written") as server:
+        assert prepare(server.url, "second") == first  # and no folder of raw files is left
+    assert len(server.requests) == len(written) == (files or len(written))

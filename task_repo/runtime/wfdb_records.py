@@ -17,6 +17,7 @@ from runtime.wfdb_headers import Header, Unreadable, read_header
 
 MAX_SAMPLES = 1 << 30  # of one record, over all its leads
 Fetch = Callable[[str], Path]  # from a file's path in its source, as `partial(build.fetch, source)` does
+_PACKED_BYTES = {"212": 3 / 2, "310": 4 / 3, "311": 4 / 3}  # for each sample, by format
 _IN_A_MILLIVOLT = {
     spelling: count
     for short, long, count in (("", "", 1e-3), ("m", "milli", 1.0), ("u", "micro", 1e3), ("n", "nano", 1e6))
@@ -112,7 +113,7 @@ def read_signals(fetch: Fetch, name: str, *, gain: float | None = None) -> Signa
 
 def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> Annotations:
     """A record's annotations, which may count time at a rate of their own."""
-    import wfdb  # slow to import, and synthetic cohorts do without it
+    from runtime.wfdb_library import wfdb
 
     file = fetch(f"{signals.name}.{extension}")
     with _blaming(signals.name), _staged({"r.atr": file}) as stem, _decoding(file.name):
@@ -126,7 +127,7 @@ def _read_leads(
     fetch: Fetch, folder: str, header: Header, gain: float | None, notes: Counter[str]
 ) -> list[Lead | str]:
     """Of a channel that is no voltage, only the name."""
-    import wfdb
+    from runtime.wfdb_library import wfdb
 
     if not header.leads:
         return []
@@ -136,6 +137,11 @@ def _read_leads(
     with _staged(files) as stem, _decoding(", ".join(alias)):
         _write_header(stem, header, alias)
         stored = wfdb.rdrecord(str(stem), physical=False, smooth_frames=False, return_res=32)
+    for file, path in files.items():  # wfdb would repeat what there is of a very short packed file
+        own = [at for at, name in enumerate(stored.file_name) if name == file]
+        needed = sum(len(stored.e_d_signal[at]) for at in own) * _PACKED_BYTES.get(stored.fmt[own[0]], 0)
+        if path.stat().st_size < (stored.byte_offset[own[0]] or 0) + int(needed):
+            raise Unreadable(f"{path.name} is shorter than its header says")
     wrong = sum(
         stated is not None and not skew and (int(samples.sum(dtype=np.int64)) - stated) % 65536 != 0
         for samples, stated, skew in zip(stored.e_d_signal, stored.checksum, stored.skew, strict=True)
@@ -187,7 +193,7 @@ def _read_segments(
 
 
 def _names(header: Header) -> list[str]:
-    import wfdb
+    from runtime.wfdb_library import wfdb
 
     with _staged({}) as stem, _decoding("its layout"):
         _write_header(stem, header, {line.file: "~" for line in header.leads})

@@ -1,12 +1,11 @@
-import functools
-import http.server
+import hashlib
 import json
 import re
 import shutil
 import subprocess
 import sys
-import threading
 from collections import Counter
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -16,8 +15,9 @@ from fed_support import PROTOCOL, TASK, Folder
 from numpy.testing import assert_array_equal
 
 from ecg_edgebench.bundle import package
-from fed_mirror import LEADS, write_mirror, write_wfdb
-from public.pilot import exclusion
+from fed_mirror import EXCLUDED, LEADS, write_mirror, write_wfdb
+from loopback import serving
+from public.pilot import content_digest, exclusion
 from public.publishers import WFDB_PUBLISHERS, Georgia, PtbXl, Sph
 from public.rules import Excluded, admit, check_facts
 from public.splitting import as_in_paper, sample_of
@@ -129,7 +129,7 @@ def test_order_and_length_are_put_right_and_noted(tmp_path, georgia, rows, lengt
         (None, {"samples": SAMPLES * (np.arange(12) > 0)[:, None]}),
         ("nan", {"samples": np.where(np.arange(5000) == 7, -32768, SAMPLES)}),
         ("no_signal", {"samples": 0 * SAMPLES}),
-        ("no_signal", {"samples": SAMPLES[:, :0]}),
+        ("unreadable", {"samples": SAMPLES[:, :0]}),
         ("wrong_leads", {"samples": SAMPLES[:11], "leads": LEADS[:11]}),
         ("wrong_leads", {"leads": ["II", *LEADS[1:]]}),
         ("wrong_rate", {"fs": 1000}),
@@ -152,7 +152,7 @@ def test_each_rule_excludes_under_its_own_reason(tmp_path, georgia, reason, chan
     [
         (".mat", lambda content: content[:-2]),
         (".mat", lambda content: content[:-1] + bytes([content[-1] ^ 1])),
-        (".hea", lambda content: content.replace(b"\n", b"", 1)),
+        (".hea", lambda content: content.replace(b" 5000\nE1.mat", b"", 1)),
         (".hea", lambda content: content.replace(b"16x1", b"212")),
     ],
 )
@@ -161,6 +161,28 @@ def test_damaged_files_are_never_misread(tmp_path, georgia, suffix, damage):
     file = tmp_path / f"E1{suffix}"
     file.write_bytes(damage(file.read_bytes()))
     assert exclusion(georgia, "E1") == "unreadable"
+
+
+def test_a_wrong_checksum_excludes_nothing_that_the_publisher_released_so(tmp_path, georgia):
+    write_wfdb(tmp_path / "E1", SAMPLES, COMMENTS)
+    (tmp_path / "E1.mat").write_bytes((tmp_path / "E1.mat").read_bytes()[:-2] + b"\x01\x70")
+    sums = [f"{hashlib.sha256(file.read_bytes()).hexdigest()} {file.name}\n" for file in tmp_path.iterdir()]
+    (tmp_path / "SHA256SUMS.txt").write_text("".join(sums))
+    assert admit(georgia.signal("E1"), PROTOCOL).changes == ["wrong_checksums"]
+
+
+def test_a_header_whose_first_lines_ran_together_is_kept(tmp_path, georgia):
+    write_wfdb(tmp_path / "JS01052", SAMPLES, COMMENTS, style="old")
+    header = tmp_path / "JS01052.hea"
+    header.write_text("JS01052 12 500 500000/mV" + header.read_text().partition("/mV")[2], newline="\r\n")
+    admitted = admit(georgia.signal("JS01052"), PROTOCOL)
+    assert (exclusion(georgia, "JS01052"), admitted.changes) == (None, ["headers_mended"])
+    assert_array_equal(admitted.signal, MILLIVOLTS)
+
+
+def test_a_recordings_digest_is_of_its_samples_alone(tmp_path, georgia):
+    write_wfdb(tmp_path / "E1", SAMPLES, COMMENTS)
+    assert content_digest(georgia, georgia.signal("E1")) == hashlib.sha256(SAMPLES.tobytes()).hexdigest()
 
 
 def test_sph_files_follow_the_same_rules(tmp_path):
@@ -190,57 +212,70 @@ def test_a_recording_in_another_folder_is_found_in_the_listing(tmp_path, georgia
     assert georgia.locate("training/georgia/g1/E1") == "training/georgia/g2/E1"
 
 
-def test_a_changed_pilot_recording_gives_the_file_and_both_digests(mirror, tmp_path):
-    record, source = TASK.parts["sample"].records[0], TASK.sources["cpsc"]["path"]
-    shutil.copytree(mirror / source, tmp_path / "mirror" / source)
-    file = tmp_path / "mirror" / source / f"{record['path']}.mat"
-    content = bytearray(file.read_bytes())
-    content[100] ^= 1
+def prepare_changed(mirror, tmp_path, suffix, change):
+    """`data`, from a mirror in which one file of the first recording is changed."""
+    shutil.copytree(mirror, tmp_path / "mirror", copy_function=lambda file, link: Path(link).symlink_to(file))
+    record = TASK.parts["sample"].records[0]
+    file = tmp_path / "mirror" / TASK.sources["cpsc"]["path"] / (record["path"] + suffix)
+    content = change(file.read_bytes())
+    file.unlink()
     file.write_bytes(content)
     done = cli(
         "data", FED, env={"ECG_EDGEBENCH_MIRROR": tmp_path / "mirror", "ECG_EDGEBENCH_CACHE": tmp_path}
     )
     assert done.returncode == 2
-    assert re.search(rf"{file.name}.*expected SHA-256 {record['digest']}.*got [0-9a-f]{{64}}", done.stderr)
     assert not list((tmp_path / FED).iterdir())
+    return record, done.stderr
 
 
-class Quiet(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        self.server.asked.append(self.path)
+def test_a_changed_pilot_recording_gives_the_file_and_both_digests(mirror, tmp_path):
+    record, said = prepare_changed(mirror, tmp_path, ".mat", lambda old: old[:-1] + bytes([old[-1] ^ 1]))
+    assert re.search(rf"{record['name']}.mat.*expected SHA-256 {record['digest']}.*got [0-9a-f]{{64}}", said)
+
+
+def test_a_changed_diagnosis_is_caught_by_the_parts_digest(mirror, tmp_path):
+    _, said = prepare_changed(mirror, tmp_path, ".hea", lambda old: old.replace(b"Dx: ", b"Dx: AF,LBBB,"))
+    assert re.search("sample is not the pinned one.*so a diagnosis or a gain differs", said)
 
 
 def test_full_builds_over_http_resumes_and_reports_what_differs(tmp_path):
     counts = write_mirror(tmp_path / "mirror", 100)
-    georgia = tmp_path / "mirror/challenge-2020/1.0.2/training/georgia/g1"
-    write_wfdb(georgia / "E00001", SAMPLES, COMMENTS, fs=257)
-    write_wfdb(georgia / "E00002", SAMPLES, ["Age: NaN", *COMMENTS[1:]])
+    (tmp_path / "mirror/challenge-2020/1.0.2/SHA256SUMS.txt").unlink()  # so that RECORDS files are read too
     archive = tmp_path / "mirror/sph/1/records.tar.gz"
     whole = archive.read_bytes()
-    archive.write_bytes(whole[: len(whole) // 2])
-    handler = functools.partial(Quiet, directory=tmp_path / "mirror")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.asked = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        env = {
-            "ECG_EDGEBENCH_MIRROR": f"http://127.0.0.1:{server.server_port}",
-            "ECG_EDGEBENCH_CACHE": tmp_path,
-        }
-        try:
-            failed = cli("data", FED, "--cohort", "full", env=env)
-            archive.write_bytes(whole)
-            server.asked.clear()
+    with serving(tmp_path / "mirror") as server:
+        env = {"ECG_EDGEBENCH_MIRROR": server.url, "ECG_EDGEBENCH_CACHE": tmp_path}
+
+        def attempt(blocked=None):
+            server.requests.clear()
+            server.faults = lambda path: 202 if blocked and path.endswith(blocked) else None
             done = cli("data", FED, "--cohort", "full", env=env)
-        finally:
-            server.shutdown()
-    assert (failed.returncode, "records.tar.gz of sph is damaged" in failed.stderr) == (2, True)
-    assert not [path for path in server.asked if path.endswith((".hea", ".mat", ".dat"))]
+            return done, {path for path, _ in server.requests if path.endswith((".mat", ".dat"))}
+
+        failed, fetched = attempt(blocked="records.tar.gz")
+        assert ("sph/1/records.tar.gz in a browser" in failed.stderr, fetched) == (True, set())
+        archive.write_bytes(whole[: len(whole) // 2])
+        failed, fetched = attempt()
+        assert ("records.tar.gz of sph is damaged" in failed.stderr, fetched) == (True, set())
+        archive.write_bytes(whole)
+        failed, fetched = attempt(blocked="JS00020.mat")
+        done, fetched_again = attempt()
+    assert (failed.returncode, done.returncode) == (2, 0)
+    assert all("WFDBRecords" in path for path in fetched_again)
+    assert len(fetched) > 30
     assert "untried" in done.stderr
     assert f"sph has {counts['sph']} eligible recordings, and the paper 22425" in done.stderr
-    assert '"georgia": {"unknown_age": 1, "wrong_rate": 1}' in done.stdout
+    parts = [json.loads(counted) for counted in re.findall(r"^full_[th]\w+: (.*)", done.stdout, re.MULTILINE)]
+    assert parts[0]["excluded"] == EXCLUDED | {"georgia": EXCLUDED["georgia"] | {"absent": 1}}
+    for site, change, count in (
+        ("shaoxing", "headers_mended", 2),
+        ("georgia", "padded", 1),
+        ("sph", "cut", 7),
+    ):
+        assert sum(part["sites"][site].get(change, 0) for part in parts) == count
     metrics = judged("starter", task=FED, cohort="full", env=env)["metrics"]
-    assert metrics["recordings"] + sum(metrics["training_recordings"].values()) == 98
-    assert metrics["differs_from_paper"]["georgia"] == {"eligible": counts["georgia"] - 2, "paper": 6205}
+    assert metrics["recordings"] + sum(metrics["training_recordings"].values()) == 100
+    assert metrics["differs_from_paper"]["georgia"] == {"eligible": counts["georgia"], "paper": 6205}
 
 
 def test_full_packages_with_its_own_limits():

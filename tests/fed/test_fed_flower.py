@@ -207,11 +207,24 @@ def test_a_site_prepares_its_own_recordings(tmp_path):
         return subprocess.run(command, capture_output=True, text=True)
 
     counts = json.loads(prepare("site").stdout)
-    assert counts == {"train": 4, "test": 1, "excluded": {"wrong_rate": 1}, "changed": {"cut": 5}}
+    assert counts == {
+        "train": 4,
+        "test": 1,
+        "subjects": 5,
+        "excluded": {"wrong_rate": 1},
+        "changed": {"cut": 5},
+    }
     assert (
         np.load(tmp_path / "site/test/signals.npy") == (samples[:, :5000] / 1000).astype(np.float16)
     ).all()
     assert np.flatnonzero(np.load(tmp_path / "site/test/labels.npy")).tolist() == [5, 13]
-    replace_in(table, "rbbb", "flutter")
+    assert "counts as a patient of its own" in prepare("warned").stderr
+    rows = "".join(
+        f"ecg/{n};AFIB rbbb;70,5;{patient}\r\n" for n, patient in enumerate([1, "007", 7, 7.0, 8, 8])
+    )
+    table.write_text(f"Our ward\r\nRecord;Labels;Age;Patient ID\r\n-;-;years;-\r\n{rows};;;\r\n", "utf-16")
+    counts = json.loads(prepare("by-patient").stdout)
+    assert (counts["train"] + counts["test"], counts["test"] in (0, 2, 3), counts["subjects"]) == (5, True, 2)
+    table.write_text("record,labels,age\necg/1,AFIB flutter,70\n")
     refused = prepare("other")
     assert (refused.returncode, "line 2: FLUTTER is no label" in refused.stderr) == (2, True)
