@@ -95,6 +95,8 @@ def main(*arguments: str) -> int:
     parser.add_argument("--write-mirror", type=Path, metavar="DIR", help="gets every file that they need")
     given = parser.parse_intermixed_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # By default a thread in NumPy waits 5 ms at every step for one that is parsing annotations.
+    sys.setswitchinterval(0.0002)
     settings = load_settings()
     try:
         prepare(settings, given.data, given.parts or list(settings.parts), given.write_mirror)
