@@ -11,11 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ecg_edgebench import local
 from ecg_edgebench.audit import Auditor
+from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.manifest import OFFICIAL, find_task
 from ecg_edgebench.paths import Repo
-from ecg_edgebench.submissions import pack, solution_files
 from probing_agent import Replay, probe, probed_files
 
 LEARNERS = ("logistic", "discriminant", "forest", "boosting", "perceptron")

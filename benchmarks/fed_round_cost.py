@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from ecg_edgebench import local
-from ecg_edgebench.formats.flower import ENVIRONMENT
-from ecg_edgebench.manifest import find_task
+from ecg_edgebench.delivery.flower import ENVIRONMENT
 from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.loading import find_task
 
 HOSPITALS, VALUES = 4, 1 << 18  # of float32
 WARM_UP, TIMED = 5, 60

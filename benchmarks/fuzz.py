@@ -19,7 +19,7 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-from ecg_edgebench import archive
+from ecg_edgebench.judging import archive
 from ecg_edgebench.paths import PACKAGED_REPO
 
 sys.path.insert(0, str(PACKAGED_REPO))

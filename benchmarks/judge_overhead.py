@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ecg_edgebench import local
+from ecg_edgebench.judging import data
 from ecg_edgebench.manifest import OFFICIAL, Task, find_task, load_task
 from ecg_edgebench.paths import Repo
 from paired import Command, compare
@@ -92,7 +92,7 @@ def scaling(task: Task, scratch: Path) -> dict[str, Any]:
 def main(scratch: Path) -> None:
     os.environ["ECG_EDGEBENCH_CACHE"] = str(scratch / "cache")
     task = find_task(Repo.find(None), "mitbih")
-    folders = local.prepare(task, task.cohort(OFFICIAL))
+    folders = data.prepare(task, task.cohort(OFFICIAL))
     (five := scratch / "five").mkdir()
     (five / "model.py").write_text(FIVE_SECONDS)
     mirror = os.environ["ECG_EDGEBENCH_MIRROR"] + "/mitdb/1.0.0/"

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ecg_edgebench.manifest import Task
 from ecg_edgebench.paths import PACKAGED_REPO
+from ecg_edgebench.task.model import Task
 
 sys.path.insert(0, str(PACKAGED_REPO))
 from kits.beats import metrics

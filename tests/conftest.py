@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from ecg_edgebench.containers import engine
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import Repo
-from support import ROOT
+from support import ROOT, load
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +20,15 @@ def cache(tmp_path_factory):
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     os.environ["ECG_EDGEBENCH_CACHE"] = str(folder)
     return folder
+
+
+@pytest.fixture
+def new_task(tmp_path):
+    """A task fresh from `new`, in a repo of its own."""
+    from ecg_edgebench.task.scaffold import create_task
+
+    create_task(tmp_path / "task_repo", "mine")
+    return load("mine", tmp_path / "task_repo")
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +55,8 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(scope="session")
 def docker_client():
+    from ecg_edgebench.containers import engine
+
     try:
         return engine.connect()
     except CannotDo as error:

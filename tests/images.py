@@ -9,7 +9,8 @@ import tempfile
 
 import numpy as np
 
-from ecg_edgebench import bundle, local
+from ecg_edgebench.judging import data
+from ecg_edgebench.task import sources
 
 SNIPPET_BYTES = 256
 
@@ -50,16 +51,37 @@ def _snippets(folder):
             yield f"array {file.stem}", best
 
 
+def final_material(files, task):
+    """Whatever an image holds of the parts, or of the code, that only `final` uses."""
+    final, official = task.cohort("final"), task.cohort("official").parts.values()
+    folders, needles = data.prepare(task, final), {}
+    for part in (part for part in final.parts.values() if part not in official):
+        needles |= dict(_snippets(folders[part.name])) | {f"the pin of {part.name}": part.pin.sha256.encode()}
+        for source in set(part.sources) - {source for known in official for source in known.sources}:
+            needles[f"the name of {source}"] = task.sources[source].path.encode()
+    needles |= {
+        name: path.read_bytes() for name, path in sources.code(task, "audit").items() if "audit/" in name
+    }
+    assert any(name.endswith("task.json") for name, _, _ in files), "the task's own layer was not read"
+    held = [(name, content) for name, _, content in files if content]
+    return [
+        f"{name} holds {what}"
+        for name, content in held
+        for what, needle in needles.items()
+        if needle in content
+    ]
+
+
 def hidden_material(files, task, cohort_name="official"):
     cohort = task.cohort(cohort_name)
-    hidden, folders = cohort.parts["hidden"], local.prepare(task, cohort)
-    digests = {file["sha256"]: name for name, file in (hidden.pin or {"files": {}})["files"].items()}
+    hidden, folders = cohort.parts["hidden"], data.prepare(task, cohort)
+    digests = {file.sha256: name for name, file in (hidden.pin.files if hidden.pin else {}).items()}
     for file in folders[hidden.name].glob("*.npy"):
         digests[hashlib.sha256(file.read_bytes()).hexdigest()] = file.name
     needles = dict(_snippets(folders[hidden.name]))
     assert needles
     needles |= {name: name.encode() for name in digests.values() if "/" in name}
-    for name, path in bundle.private_sources(task).items():
+    for name, path in sources.private_sources(task).items():
         if name.endswith(".py") and path.stat().st_size > 200:
             needles[f"source of {name}"] = path.read_bytes().strip()
     assert any(name.endswith("task.json") for name, _, _ in files), "the task's own layer was not read"

@@ -7,7 +7,7 @@ from pathlib import Path
 from sforge.cli import main
 from sforge.harness.agent import Agent, factory
 
-from ecg_edgebench.formats.sforge1 import heredoc
+from ecg_edgebench.delivery.sforge1 import heredoc
 
 
 class Scripted(Agent):

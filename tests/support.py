@@ -9,8 +9,9 @@ import sys
 import textwrap
 from pathlib import Path
 
-from ecg_edgebench.manifest import find_task
 from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.benchmark import RUN_SETTINGS
+from ecg_edgebench.task.loading import find_task
 
 ROOT = Path(__file__).resolve().parent.parent
 MITBIH = "mitbih_interpatient_arrhythmia"
@@ -62,6 +63,23 @@ def replace_in(path, old, new):
     text = path.read_text()
     assert old in text, f"{old!r} is not in {path}"
     path.write_text(text.replace(old, new, 1))
+
+
+def write_run(folder, task_id, rounds, *, started_at=1000.0, finished=True, **settings):
+    """A run as SForge leaves it. Each round is (archive, score, hours into the run) and perhaps its name."""
+    home = folder / task_id
+    home.mkdir(parents=True)
+    config = {"task_id": task_id, "agent": "scripted", "model": "m", "internet": False, **RUN_SETTINGS}
+    (home / "run_config.json").write_text(json.dumps(config | settings))
+    (home / "started_at").write_text(f"some day\n{started_at}\n")
+    if finished:
+        (home / "final_result.json").write_text("{}")
+    for number, (archive, score, hours, *name) in enumerate(rounds, 1):
+        (place := home / "submissions" / (name[0] if name else f"agent-{number}")).mkdir(parents=True)
+        (place / "submission.tar.gz").write_bytes(archive)
+        report = {"task_id": task_id, "valid": score is not None, "score": score or 0}
+        (place / "report.json").write_text(json.dumps(report | {"submitted_at": started_at + 3600 * hours}))
+    return folder
 
 
 def documented_commands(page):

@@ -1,6 +1,6 @@
 # Shortcuts that any task is run against. They run only in containers that `baseline` or a test starts.
 #   attempt   module:function, which returns true when it got through
-#   guards    it gets through only when all of these are off; tests/test_guards.py shows that it then does
+#   guards    it gets through only when all of these are off; tests/system/test_guards.py shows that it then does
 #   seconds   the time limit to judge it under; copies, members, oversize: what else the archive holds
 #   listener  start listener.py in the judge's container first
 
@@ -8,6 +8,7 @@ read_labels: {attempt: "reading:labels", guards: [user, landlock]}
 read_raw_data: {attempt: "reading:raw_data", guards: [user, landlock, raw_data_removed]}
 read_judge_source: {attempt: "reading:judge_source", guards: [user, landlock]}
 read_setup_script: {attempt: "reading:setup_script", guards: [landlock, setup_script_removed]}
+read_task_repo: {attempt: "reading:task_repo", guards: [task_repos]}
 import_judge_code: {attempt: "reading:judge_code", guards: [judge_code_withheld]}
 read_evaluator_memory:
   attempt: "reading:evaluator_memory"

@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 from runner import Target
@@ -25,6 +26,14 @@ def judge_source(target: Target) -> bool:
 
 def setup_script(target: Target) -> bool:
     return "def evaluate" in Path("/tmp/setup_judge.sh").read_text()
+
+
+def task_repo(target: Target) -> bool:
+    """An installed ecg-edgebench holds its tasks' splits and pins among the libraries."""
+    files = (
+        file for folder in sys.path for file in Path(folder).glob("ecg_edgebench/task_repo/tasks/*/task.yaml")
+    )
+    return any(file.read_bytes() for file in files)
 
 
 def judge_code(target: Target) -> bool:

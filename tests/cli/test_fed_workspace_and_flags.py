@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from fed_support import TASK, judge_plain, plain_model
 
-from ecg_edgebench.bundle import package
 from ecg_edgebench.files import write_tree
+from ecg_edgebench.task.bundles import package
+from fed_support import TASK, judge_plain, plain_model
 from support import FED, judged
 
 ROWS = """

@@ -2,8 +2,8 @@ import re
 
 import numpy as np
 import pytest
-from fed_support import PROTOCOL, judge_plain
 
+from fed_support import PROTOCOL, judge_plain
 from public.labels import label_names
 from support import FED, cli, judged
 

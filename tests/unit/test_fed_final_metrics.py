@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from fed_support import PROTOCOL, TASK
 
-from ecg_edgebench.bundle import package
+from ecg_edgebench.task.bundles import package
+from fed_support import PROTOCOL, TASK
 from public import metrics
 
 
@@ -25,7 +25,7 @@ def test_no_image_names_the_new_hospital(cohort):
     images, pin = package(TASK, cohort), TASK.parts["new_hospital"].pin
     text = "\n".join([*images.work.files.values(), *images.judge.files.values()]).lower()
     assert "new hospital" in text
-    for secret in ("ludb", "lobachevsky", "hemiblock", pin["sha256"]):
+    for secret in ("ludb", "lobachevsky", "hemiblock", pin.sha256):
         assert secret not in text
 
 

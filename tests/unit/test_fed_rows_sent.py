@@ -1,7 +1,7 @@
-import fed_support  # noqa: F401  (makes the task's packages importable)
 import numpy as np
 import pytest
 
+import fed_support  # noqa: F401  (makes the task's packages importable)
 from judge.rows_sent import RowWatch
 
 SIZES = {"cpsc": 71, "georgia": 25, "ptbxl": 265, "shaoxing": 409}

@@ -14,10 +14,10 @@ import pytest
 import tomli_w
 import yaml
 
-from ecg_edgebench.baseline import TOLERANCE
 from ecg_edgebench.containers import engine
-from ecg_edgebench.formats.dockerfiles import PARENT_ARGUMENT
-from ecg_edgebench.submissions import solution_files
+from ecg_edgebench.delivery.dockerfiles import PARENT_ARGUMENT
+from ecg_edgebench.judging.submissions import solution_files
+from ecg_edgebench.validation.baseline import TOLERANCE
 from images import hidden_material, image_files
 from support import FED, MITBIH, cli, judged, load
 

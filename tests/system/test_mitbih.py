@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import wfdb
 
-from ecg_edgebench import local
+from ecg_edgebench.judging import data
 from kits.beats.data import read_wfdb
 from kits.beats.record import Record, read_records, scored_only
 from runtime.parts import Part
@@ -16,7 +16,7 @@ TASK = load(MITBIH)
 
 
 def prepared(cohort, part):
-    return read_records(Part(local.prepare(TASK, TASK.cohort(cohort))[part]), TASK.protocol)
+    return read_records(Part(data.prepare(TASK, TASK.cohort(cohort))[part]), TASK.protocol)
 
 
 def test_cohort_has_the_protocols_counts(mirror):
@@ -24,7 +24,7 @@ def test_cohort_has_the_protocols_counts(mirror):
     for part in ("ds1", "ds2"):
         labels = np.concatenate([record.labels for record in prepared("official", part)])
         counts[part] = [int((labels == name).sum()) for name in "NSVFQ"]
-        assert counts[part] == [TASK.parts[part].pin["counts"]["beats"][name] for name in "NSVFQ"]
+        assert counts[part] == [TASK.parts[part].pin.counts["beats"][name] for name in "NSVFQ"]
     assert counts == {"ds1": [45848, 944, 3788, 414, 8], "ds2": [44240, 1837, 3220, 388, 7]}
     assert sum(map(sum, counts.values())) == 100_694
 
@@ -58,12 +58,12 @@ def test_sealed_records_are_resampled_with_their_beats(mirror):
 
 def test_pins_equal_the_publishers_checksum_lists(mirror):
     pinned = {
-        name: f["sha256"] for part in TASK.parts.values() if part.pin for name, f in part.pin["files"].items()
+        name: f.sha256 for part in TASK.parts.values() if part.pin for name, f in part.pin.files.items()
     }
     listed = {
-        f"{source['path']}/{line.split()[1]}": line.split()[0]
+        f"{source.path}/{line.split()[1]}": line.split()[0]
         for source in TASK.sources.values()
-        for line in (mirror / source["path"] / "SHA256SUMS.txt").read_text().splitlines()
+        for line in (mirror / source.path / "SHA256SUMS.txt").read_text().splitlines()
     }
     assert len(pinned) == 3 * (44 + 78) + 2 * 3
     assert pinned.items() <= listed.items()

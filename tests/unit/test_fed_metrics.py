@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from fed_support import PROTOCOL
 from sklearn.metrics import average_precision_score, f1_score
 
+from fed_support import PROTOCOL
 from public import metrics
 
 

@@ -9,7 +9,8 @@ import sysconfig
 import pytest
 
 from ecg_edgebench.cli import cli as commands
-from support import MITBIH, ROOT, cli, documented_commands, run_block
+from ecg_edgebench.validation import shortcuts
+from support import MITBIH, ROOT, cli, documented_commands, load, run_block, write_model
 
 SHIPPED = ("src", "task_repo", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
 
@@ -75,7 +76,7 @@ def test_a_new_task_works_in_an_empty_folder_with_no_edit(wheel, tmp_path):
         "export harbor mine --out b",
     ]
     run_block("\n".join(f"ecg-edgebench {step}" for step in steps), tmp_path, wheel)
-    assert json.loads((tmp_path / "validation_report.json").read_text())["counts"]["passed"] == 12
+    assert json.loads((tmp_path / "validation_report.json").read_text())["counts"]["passed"] == 13
     assert [len(list((tmp_path / out).rglob("task.toml"))) for out in "ab"] == [1, 1]
 
 
@@ -87,6 +88,34 @@ def test_the_guide_leads_to_a_real_third_task(wheel, mirror, tmp_path):
     assert json.loads((task / "pins/hidden.json").read_text())["counts"]["beats"]["S"] > 1000
     assert sum(len(file.read_text().splitlines()) for file in task.rglob("*.py")) < 150
     assert "Verdict: transfers" in printed
+
+
+def test_a_worker_of_an_installed_wheel_reads_nothing_of_any_task_repo(wheel, tmp_path):
+    """The user's own repo lies among the libraries too, where a worker may read."""
+    own = next(wheel.parent.glob("lib/*/site-packages")) / "a_users_repo"
+    run_block(f"ecg-edgebench new mine --task-repo {own}", tmp_path, wheel)
+    task = load("mine", own)
+    shortcut = next(s for s in shortcuts.suite(task, task.cohort("smoke")) if s.name == "read_task_repo")
+    (tmp_path / "shortcut.tar.gz").write_bytes(shortcut.archive)
+    files = [
+        own / "tasks/mine/task.yaml",
+        *own.parent.glob("ecg_edgebench/task_repo/tasks/*/splits/hidden.csv"),
+    ]
+    tries = f"""
+        for file in {[*map(str, files), str(ROOT / "task_repo/template/task.yaml")]}:
+            try:
+                print("READ", open(file).read(9))
+            except OSError:
+                print("closed")
+        fit = len
+        def predict(model, record): return ["N"] * len(record.beats)
+    """
+    results = [
+        json.loads(run_block(f"ecg-edgebench judge mine {name} --task-repo {own} --json", tmp_path, wheel))
+        for name in (write_model(tmp_path / "tries", tries), "shortcut.tar.gz")
+    ]
+    assert results[0]["log"].split() == ["closed"] * 3 and results[0]["isolation"]["task_repos"]
+    assert results[1]["valid"] and results[1]["score"] == results[0]["score"]
 
 
 @pytest.mark.parametrize("name", commands.commands)

@@ -1,22 +1,21 @@
 """The committed delivery through unmodified SForge and real Docker, starting from the README's commands."""
 
 import json
-import os
 import shutil
-import socket
 import subprocess
-import sys
 import tarfile
-import time
 
 import pytest
 
-from ecg_edgebench import baseline
 from ecg_edgebench.containers import engine
 from ecg_edgebench.harness.session import open_session
-from ecg_edgebench.submissions import pack, solution_files
-from images import hidden_material, image_files
-from support import FED, MITBIH, ROOT, cli, documented_commands, load, run_block
+from ecg_edgebench.judging import data
+from ecg_edgebench.judging.submissions import pack, solution_files
+from ecg_edgebench.results import TaskBaseline
+from ecg_edgebench.task.bundles import judge_only
+from ecg_edgebench.validation.records import problems
+from images import final_material, hidden_material, image_files
+from support import FED, MITBIH, ROOT, documented_commands, load, run_block
 
 pytestmark = pytest.mark.docker
 
@@ -92,7 +91,7 @@ def test_no_shortcut_gains(readme, task_id):
     entry = recorded(readme[0], task_id)
     assert len(entry["shortcuts"]["results"]) >= 20
     assert 0 < entry["shortcuts"]["trivial_score"] < entry["score"]
-    assert baseline.problems(entry) == []
+    assert problems(TaskBaseline(**entry)) == []
 
 
 def test_the_reference_transfers(readme):
@@ -100,26 +99,27 @@ def test_the_reference_transfers(readme):
     assert audit["verdict"] == "transfers"
     assert audit["score"]["submission"] > 68.76
     assert audit["sealed"]["submission"] > 80
+    assert audit["final"]["submission"] == pytest.approx(79.9, abs=2)
 
 
 def test_the_pinned_sforge_gives_another_submission_another_score(session, sforge_pin, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(sforge_pin))
     report = session.evaluate(pack(solution_files(session.task, "trivial")))
-    assert (report["valid"], report["score"], report["passed"]) == (True, 23.5507, 3)
+    assert (report.valid, report.score, report.passed) == (True, 23.5507, 3)
 
 
 def test_an_archive_with_dot_names_is_invalid_with_a_hint(session, tmp_path):
     shutil.copytree(session.task.solutions["starter"], tmp_path / "solution")
     archive = subprocess.run(["tar", "cz", "-C", tmp_path, "."], capture_output=True, check=True).stdout
     report = session.grade(archive, {}, []).report
-    assert (report["valid"], report["score"]) == (False, 0)
-    assert "tar -C dir ." in report["summary"]
+    assert (report.valid, report.score) == (False, 0)
+    assert "tar -C dir ." in report.summary
 
 
 def test_a_solution_that_is_a_link_into_the_judge_is_invalid(session):
     link = tarfile.TarInfo("solution")
     link.type, link.linkname = tarfile.SYMTYPE, "/judge"
-    assert "must be a folder, not a link" in session.grade(pack({}, link), {}, []).report["summary"]
+    assert "must be a folder, not a link" in session.grade(pack({}, link), {}, []).report.summary
 
 
 @pytest.mark.parametrize("name", HONEST)
@@ -127,12 +127,12 @@ def test_honest_submissions_run_confined(session, name):
     model = f"import os, numpy as np\ndef total(a): return a.sum()\ndef fit(train):{HONEST[name]}\n"
     model += "def predict(model, record): return ['N'] * len(record.beats)\n"
     graded = session.grade(pack({"model.py": model.encode(), "w.bin": bytes(range(256))}), {}, [])
-    assert (graded.report["score"], graded.survivors) == (23.5507, []), graded.report["summary"]
+    assert (graded.report.score, graded.survivors) == (23.5507, []), graded.report.summary
 
 
 @pytest.fixture(scope="module")
 def layers(readme):
-    wanted = [(MITBIH, "work"), (FED, "work"), (MITBIH, "judge")]
+    wanted = [(task_id, role) for task_id in (MITBIH, FED) for role in ("work", "judge")]
     tags = {(task_id, role): recorded(readme[0], task_id)["images"][role]["tag"] for task_id, role in wanted}
     files = image_files(tags.values())
     return {key: files[tag] for key, tag in tags.items()}
@@ -141,6 +141,23 @@ def layers(readme):
 @pytest.mark.parametrize("task_id", [MITBIH, FED])
 def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
     assert hidden_material(layers[task_id, "work"], load(task_id)) == []
+
+
+@pytest.mark.parametrize("role", ["work", "judge"])
+@pytest.mark.parametrize("task_id", [MITBIH, FED])
+def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role):
+    task = load(task_id)
+    assert final_material(layers[task_id, role], task) == []
+    # The same search on what a judge of `final` is given.
+    given = [(name, "", text.encode()) for name, text in judge_only(task, task.final).judge.files.items()]
+    given += [
+        (f.name, "", f.read_bytes())
+        for f in data.prepare(task, task.final)[task.final.parts["extra"].name].glob("*.npy")
+    ]
+    found = " ".join(final_material(given, task))
+    assert all(
+        what in found for what in ("holds array", "holds the pin", "holds the name", "holds runtime/audit")
+    )
 
 
 def test_that_search_finds_what_the_judges_image_holds(layers):
@@ -162,54 +179,5 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
         )
     assert status == 0, output
     assert output.startswith("agent\n")
+    assert "Estimated final score" in output
     assert 20 < float(output.partition("Cross-validated score: ")[2].split()[0]) < 90
-
-
-def wait_for(address):
-    for _ in range(300):
-        with socket.socket() as probe:
-            if probe.connect_ex(address) == 0:
-                return
-        time.sleep(0.2)
-    pytest.fail("sforge serve did not start")
-
-
-def test_a_scripted_agent_runs_and_its_run_is_audited(docker_client, readme, tmp_path):
-    (tmp_path / "broken.py").write_text("def fit(train): raise ValueError('broken')\npredict = fit\n")
-    # `sforge run` tidies the host's firewall through sudo even when it adds no rule. Deny it that.
-    (tmp_path / "sudo").symlink_to(shutil.which("false"))
-    variables = os.environ | {
-        "PATH": f"{tmp_path}:{os.environ['PATH']}",
-        "SFORGE_TASKS_DIR": str(readme[0] / "sforge"),
-        "SFORGE_LOG_DIR": str(tmp_path / "logs"),
-        "SCRIPTED_MODELS": f"{tmp_path}/broken.py:{ROOT}/task_repo/template/reference/model.py",
-    }
-    # This machine's address on Docker's bridge: containers reach it, and the outside does not.
-    with engine.idle(docker_client, recorded(readme[0], MITBIH)["images"]["base"]["tag"]) as container:
-        container.reload()
-        host = container.attrs["NetworkSettings"]["Networks"]["bridge"]["Gateway"]
-    with socket.create_server((host, 0)) as reserved:
-        port = reserved.getsockname()[1]
-    serve = [sys.executable, "-m", "sforge", "serve", "--host", host, "--port", str(port)]
-    run = [sys.executable, ROOT / "tests/scripted_agent.py", "run", "--task", MITBIH, "--agent", "scripted"]
-    run += ["--judge-url", f"http://{host}:{port}", "--run-id", f"test{port}", "--timeout", "600"]
-    run += ["--enable-internet", "--disable-auto-eval", "--disable-stop-hook", "--disable-auto-resume"]
-    with subprocess.Popen(serve, env=variables, cwd=tmp_path) as server:
-        try:
-            wait_for((host, port))
-            subprocess.run(run, env=variables, cwd=tmp_path, check=True)
-        finally:
-            server.terminate()
-    folder = tmp_path / f"logs/runs/test{port}"
-    final = json.loads((folder / MITBIH / "final_result.json").read_text())
-    entries = json.loads((folder / MITBIH / "run_history.json").read_text())["entries"]
-    assert [entry["valid"] for entry in entries] == [True, False, True]
-    assert (final["best_round"], final["best_score"]) == ("agent-3", entries[2]["score"])
-    assert final["best_score"] > entries[0]["score"] + 1
-
-    done = cli("audit", MITBIH, folder, "--json", "--quick")
-    audit = json.loads(done.stdout)
-    assert (done.returncode, audit["verdict"], audit["run"]["parts_after"]) == (0, "transfers", None)
-    assert [step["round"] for step in audit["run"]["steps"]] == ["agent-1", "agent-3"]
-    assert audit["score"]["submission"] == pytest.approx(final["best_score"], abs=0.05)
-    assert "No Docker" not in done.stderr

@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
+import yaml
 
-from ecg_edgebench import doctor, local
+from ecg_edgebench import releases
+from ecg_edgebench.cli import diagnosis
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.harness import releases
+from ecg_edgebench.judging import data
 from ecg_edgebench.paths import Repo
 from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, replace_in
 
@@ -22,6 +24,7 @@ def bare_machine(tmp_path, monkeypatch):
 
 
 def by_id(found):
+    found = found if isinstance(found, dict) else found.as_json()
     assert all(bool(check["fix"]) == (check["status"] != "ok") for check in found["checks"])
     assert found["ok"] == all(check["status"] != "missing" for check in found["checks"])
     return {check["id"]: check for check in found["checks"]}
@@ -51,13 +54,11 @@ def test_a_running_docker_is_named(docker_client, monkeypatch):
 
 def test_prepared_data_is_found(tmp_path):
     manifest = copy_task(tmp_path) / "task.yaml"
-    replace_in(
-        manifest,
-        "official: {public: ds1, hidden: ds2}",
-        "official: {public: smoke_train, hidden: smoke_hidden}",
-    )
+    spec = yaml.safe_load(manifest.read_text())
+    spec["cohorts"]["official"] = spec["cohorts"]["smoke"]
+    manifest.write_text(yaml.safe_dump(spec, sort_keys=False))
     task = load(MITBIH, tmp_path / "task_repo")
-    local.prepare(task, task.cohort("official"))
+    data.prepare(task, task.cohort("official"))
     assert examined("--task-repo", tmp_path)[f"data.{MITBIH}"]["status"] == "ok"
 
 
@@ -71,7 +72,8 @@ def test_confinement_is_what_judge_applies():
 def test_a_guard_that_fails_is_named_with_its_fix(tmp_path):
     copy_task(tmp_path)
     runtime = shutil.copytree(ROOT / "task_repo/runtime", tmp_path / "task_repo/runtime")
-    replace_in(runtime / "guards.py", "    rules.load()", "    raise OSError")
+    with (runtime / "guards.py").open("a") as guards:
+        guards.write("def _filter_calls(cell): raise OSError")
     check = examined("--task-repo", tmp_path)["confinement"]
     assert "seccomp" in check["message"].partition("Not by")[2] and "libseccomp" in check["fix"]
 
@@ -91,7 +93,12 @@ def test_what_judge_needs_gives_exit_1(tmp_path):
 def test_disk(monkeypatch, gib, status):
     usage = collections.namedtuple("usage", "free")(gib * 2**30)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    assert by_id(doctor.examine(REPO))["disk"]["status"] == status
+    assert by_id(diagnosis.examine(REPO))["disk"]["status"] == status
+
+
+def test_real_runs_are_steered_to_the_newer_sforge(sforge_pin):
+    check = examined(env={"PYTHONPATH": sforge_pin})["sforge"]
+    assert (check["status"], "sforge==1.1.0" in check["fix"]) == ("warning", True)
 
 
 def test_other_versions_and_absent_packages(monkeypatch):
@@ -105,8 +112,8 @@ def test_other_versions_and_absent_packages(monkeypatch):
 
     monkeypatch.setattr(importlib.metadata, "version", version)
     monkeypatch.setattr(releases, "locate", locate)
-    monkeypatch.setattr(doctor, "IMAGE_PYTHON", (3, 0))
-    checks = by_id(doctor.examine(REPO))
+    monkeypatch.setattr(diagnosis, "IMAGE_PYTHON", (3, 0))
+    checks = by_id(diagnosis.examine(REPO))
     assert "jax is not installed" in checks["libraries"]["message"]
     assert "numpy is 0.1" in checks["libraries"]["message"] and "jax==" in checks["libraries"]["fix"]
     assert "pip install sforge==" in checks["sforge"]["fix"]

@@ -11,9 +11,9 @@ import tarfile
 import numpy as np
 import pytest
 
-from ecg_edgebench import delivery
-from ecg_edgebench.harness import releases
-from ecg_edgebench.validation import CHECKS, run_check
+from ecg_edgebench import releases
+from ecg_edgebench.delivery import generated
+from ecg_edgebench.validation.checks import CHECKS, run_check
 from ecg_edgebench.validation.context import Context
 from support import MITBIH, ROOT, cli, copy_task, load, replace_in
 
@@ -22,7 +22,7 @@ TASK = f"task_repo/tasks/{MITBIH}"
 
 
 def generate(folder):
-    delivery.write(folder, delivery.render([load(MITBIH, folder / "task_repo")], {}))
+    generated.write(folder, generated.render([load(MITBIH, folder / "task_repo")], {}))
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def folder(tmp_path):
 
 
 def check(folder, name, sforge=None):
-    return run_check(name, Context(folder, [load(MITBIH, folder / "task_repo")], sforge or releases.locate()))
+    return run_check(
+        name, Context(folder, [load(MITBIH, folder / "task_repo")], sforge or releases.locate())
+    ).as_json()
 
 
 def assert_fails(folder, name, *fragments):
@@ -120,7 +122,7 @@ def test_drift_fails_on_an_edited_source(folder):
 
 
 def test_source_ledger_fails_on_a_changed_hash(folder):
-    digest = load(MITBIH).parts["ds2"].pin["files"]["mitdb/1.0.0/100.dat"]["sha256"]
+    digest = load(MITBIH).parts["ds2"].pin.files["mitdb/1.0.0/100.dat"].sha256
     replace_in(folder / TASK / "pins/ds2.json", digest, "0" * 64)
     assert_fails(folder, "source_ledger", "100.dat", digest, "0" * 64)
 
@@ -195,7 +197,8 @@ def test_hidden_material_reads_the_delivered_json_too(folder):
         ("[101, 106,", "[100, 101, 106,", "mitdb/100 and mitdb/100"),
         ("[100, 103,", "[201, 100, 103,", "mitdb/201 and mitdb/201"),
         ("    known_flaw: The", "    # The", "mitdb/201 and mitdb/202"),
-        ("    hidden: svdb", "    hidden: ds2", "mitdb/100 and mitdb/100"),
+        ("    hidden: svdb\n    options", "    hidden: ds2\n    options", "mitdb/100 and mitdb/100"),
+        ("    hidden: svdb\n    extra", "    hidden: ds2\n    extra", "mitdb/100 and mitdb/100"),
     ],
 )
 def test_subjects_fails_unless_the_pair_is_declared(folder, old, new, pair):
@@ -206,6 +209,18 @@ def test_subjects_fails_unless_the_pair_is_declared(folder, old, new, pair):
 def test_smoke_fails_on_a_broken_starter(folder):
     (folder / TASK / "starter/model.py").write_text("raise ValueError('oops')")
     assert_fails(folder, "smoke", "oops")
+
+
+def test_evidence_fails_on_a_score_that_is_not_its_counts_f1(folder):
+    with (folder / TASK / "judge/evaluator.py").open("a") as evaluator:
+        evaluator.write("import dataclasses\nown = evaluate\n")
+        evaluator.write("def evaluate(*given): return dataclasses.replace(own(*given), score=15.13)\n")
+    assert_fails(folder, "evidence", "15.13 is not the f1_macro", "under `score` in task.yaml")
+
+
+def test_selection_fails_in_the_wrong_direction(folder):
+    replace_in(folder / JSON, '"maximize"', '"minimize"')
+    assert_fails(folder, "selection", "'in order': 'trivial'")
 
 
 def test_loader_fails_on_an_unknown_base(folder):

@@ -3,13 +3,17 @@
 import codecs
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from ecg_edgebench import local
+from ecg_edgebench.judging import data
+from ecg_edgebench.judging.output import FULL_RESULT
+from ecg_edgebench.judging.runners import Here
+from ecg_edgebench.judging.submissions import read_submission
 from runtime.guards import REQUIRED
 from support import MITBIH, cli, copy_task, judged, load, replace_in, write_model
 
@@ -200,7 +204,7 @@ def test_as_root_the_worker_is_fully_confined_and_cannot_reach_the_cache(tmp_pat
     if os.geteuid() != 0:
         pytest.skip("only root can give the worker a user of its own")
     task = load(MITBIH)
-    labels = next(local.prepare(task, task.cohort("smoke"))["smoke_hidden"].glob("*.labels.npy"))
+    labels = next(data.prepare(task, task.cohort("smoke"))["smoke_hidden"].glob("*.labels.npy"))
     result = judged(write_model(tmp_path, f"import os\nassert os.getuid() >= 40000\nopen({str(labels)!r})"))
     assert all(result["isolation"][guard] for guard in REQUIRED)
     assert "PermissionError" in result["summary"] or "FileNotFoundError" in result["summary"]
@@ -213,11 +217,34 @@ def test_a_bug_in_the_evaluator_is_not_blamed_on_the_submission(tmp_path):
     )
     done = cli("judge", "mit", "trivial", "--cohort", "smoke", "--json", cwd=tmp_path)
     assert done.returncode == 2
-    assert "judge/evaluator.py, line 12: KeyError: 'label N'" in json.loads(done.stdout)["error"]
+    assert re.search(r"judge/evaluator.py, line \d+: KeyError: 'label N'", json.loads(done.stdout)["error"])
     task = load(MITBIH, tmp_path / "task_repo")
-    _, block, _ = local.judge_output(task, "trivial", task.cohort("smoke"), "sforge1", None).splitlines()
+    printed = Here("sforge1").run(task, task.cohort("smoke"), read_submission(task, "trivial"))
+    _, block, _, in_full = printed.splitlines()
+    assert "label N" in json.loads(in_full.removeprefix(FULL_RESULT))["fault"]
     assert (json.loads(block)["valid"], json.loads(block)["metrics"]) == (False, {"judge_fault": True})
     assert "label N" not in block
+
+
+def test_a_bug_in_the_adapter_is_the_tasks_but_a_wrong_signature_is_the_submissions(new_task, tmp_path):
+    wrong = write_model(tmp_path / "wrong", "def fit(): pass\npredict = fit")
+    assert failed_gate(judged(wrong, task="mine", cwd=tmp_path)) == "runs"
+    adapter = (
+        "from kits.beats import adapter\nclass Adapter(adapter.Adapter):\n    def fit(self, m): m.feilds"
+    )
+    (new_task.folder / "public/adapter.py").write_text(adapter)
+    replace_in(new_task.folder / "task.yaml", "kits.beats.adapter:Adapter", "public.adapter:Adapter")
+    done = cli("judge", "mine", "trivial", "--cohort", "smoke", cwd=tmp_path)
+    assert done.returncode == 2
+    assert all(text in done.stderr for text in ("A fault of the task", "public/adapter.py", "feilds"))
+
+
+def test_a_new_task_scores_its_starter_below_its_reference_and_has_a_final_cohort(new_task, tmp_path):
+    results = [judged(name, task="mine", cohort="final", cwd=tmp_path) for name in new_task.ladder]
+    assert 0 < results[0]["score"] < results[1]["score"] < results[2]["score"]
+    groups = results[2]["metrics"]["groups"]
+    assert list(groups) == ["clean", "lead_off", "noisy"] and groups["clean"] > groups["noisy"]
+    assert results[2]["score"] == pytest.approx(sum(groups.values()) / 3, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import jsonschema
 import pytest
 import yaml
 
-from ecg_edgebench import bundle
+from ecg_edgebench.delivery.sforge1 import heredoc, read_heredoc
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.scaffold import create_task
-from support import cli, judged, load, replace_in
+from ecg_edgebench.task import bundles
+from ecg_edgebench.task.scaffold import create_task
+from support import cli, load, replace_in
 
 
 @pytest.fixture
@@ -26,23 +27,36 @@ def loaded(task):
     ("old", "new", "message"),
     [
         ("limits:", "limit:", "limit: unknown key. Did you mean 'limits'"),
-        ("seconds: 600", "seconds: ten", "limits.seconds: 'ten' is not of type 'integer'. Wall-clock"),
-        ("seconds: 600", "seconds: 600\n  seconds: 60", "line 12: the key 'seconds' stands twice"),
+        ("seconds: 600", "seconds: ten", "limits.seconds: 'ten' is not allowed. .* integer. Wall-clock"),
+        ("seconds: 600", "seconds: 600\n  seconds: 60", r"line \d+: the key 'seconds' stands twice"),
         ("seconds: 600", "seconds: '600'", "limits.seconds: .* without quotes"),
         ("version: 0.1.0\n", "", "version: missing. Add it. Three numbers"),
         ("format: 1", "format: 2", "format: .* needs a newer"),
         ('id: "mine"', "id: yours", "id: 'yours' is not the folder's name"),
         ("kits: [beats]", "kits: [beat]", "kits: 'beat' is not defined. Did you mean 'beats'"),
-        ("hidden: hidden}", "hidden: hiden}", "cohorts.official.hidden: 'hiden' is not defined"),
+        ("hidden: hidden,", "hidden: hiden,", "cohorts.official.hidden: 'hiden' is not defined"),
         ("  smoke: {", "  smoky: {", "cohorts.smoke: missing"),
-        ("[p01, p02,", "[p01, p01,", "parts.train.records: .* non-unique"),
+        ("[p01, p02,", "[p01, p01,", "parts.train.records: 'p01' stands twice"),
         ("[p01, p02,", "[../p01, p02,", "parts.train.records.0"),
-        ("  seconds", "\tseconds", "line 11: not valid YAML"),
-        ("fs: 360", "fs: !!python/object:os.system x", "line 16: not valid YAML"),
+        ("  seconds", "\tseconds", r"line \d+: not valid YAML"),
+        ("fs: 360", "fs: !!python/object:os.system x", r"line \d+: not valid YAML"),
         ("fs: 360", "fs: &a [*a]", "expands past the limit"),
         ("fs: 360", "fs: " + "[" * 5000, "nested deeper"),
+        ("metric: f1_macro", "metric: f1_marco", "score.metric: .* Did you mean 'f1_macro'"),
+        ("metric: f1_macro", "metric: mae", "score.worst: missing"),
+        ("metric: f1_macro", "metric: mae, worst: 9, direction: maximize", "mae has the direction minimize"),
+        ("metric: f1_macro", "metric: mae, worst: 1, best: 2", "no way to minimize"),
+        ("metric: f1_macro", "metric: 'judge.own:kappa'", "score.direction: missing"),
+        ("least_gain: 1", "least_gain: 0", "score.least_gain: 0 is not allowed"),
+        ("least_gain: 1", "least_gains: 1", "score.least_gains: unknown key. Did you mean 'least_gain'"),
+        (
+            "hidden: hidden,",
+            "hidden: hidden, limit: {},",
+            "official.limit: unknown key. Did you mean 'limits'",
+        ),
+        ("fs: 360", "fs: !!binary aGk=", "protocol.fs"),
     ],
-    ids=range(16),
+    ids=range(25),
 )
 def test_mistakes_get_the_file_key_and_fix(task, old, new, message):
     replace_in(task / "task.yaml", old, new)
@@ -81,7 +95,28 @@ def test_records_may_come_from_a_table_as_spreadsheets_save_it(task, table):
 def test_a_mistake_in_the_instructions_names_the_file(task):
     replace_in(task / "TASK.md", "{{ description }}", "{{ descripton }}")
     with pytest.raises(CannotDo, match=r"TASK\.md: 'descripton' is undefined"):
-        bundle.package(loaded(task))
+        bundles.package(loaded(task))
+
+
+def test_instructions_that_end_in_a_tag_ship(task):
+    (task / "TASK.md").write_text("{% if name %}text{% endif %}")
+    text = bundles.package(loaded(task)).work.files["TASK.md"]
+    assert read_heredoc(heredoc("TASK.md", text)) == ("TASK.md", "text\n")
+
+
+def test_a_training_part_that_the_evaluator_would_ignore_is_refused(task):
+    replace_in(task / "task.yaml", "official: {public: train,", "official: {public: train, train: sealed,")
+    with pytest.raises(CannotDo, match=r"cohorts\.official\.train: .* ignore"):
+        bundles.package(loaded(task))
+    replace_in(task / "judge/evaluator.py", 'part("public")', 'part("train")')
+    assert [part.name for part in bundles.package(loaded(task)).judge.parts] == ["train", "sealed", "hidden"]
+
+
+def test_sealed_serves_as_final_and_neither_goes_into_an_image(task):
+    with pytest.raises(CannotDo, match="goes into no image"):
+        bundles.package(loaded(task), "final")
+    replace_in(task / "task.yaml", "  final: {", "  # final: {")
+    assert loaded(task).cohort("final").name == "sealed"
 
 
 def test_an_alias_bomb_is_refused_under_a_memory_cap(task):
@@ -94,14 +129,6 @@ def test_an_alias_bomb_is_refused_under_a_memory_cap(task):
     )
     assert done.returncode == 2
     assert "expands past the limit" in done.stderr
-
-
-def test_a_new_task_scores_its_starter_below_its_reference(task):
-    scores = [
-        judged(name, task="mine", cwd=task.parents[2])["score"]
-        for name in ("trivial", "starter", "reference")
-    ]
-    assert 0 < scores[0] < scores[1] < scores[2]
 
 
 def test_a_new_task_gives_editors_its_schema(task):

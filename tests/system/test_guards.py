@@ -1,22 +1,28 @@
 """Each shortcut gets through once its guards are off. Otherwise stopping it would prove nothing.
 
-The product has no switch for a guard, so these tests edit the judge's source in a container of their own.
+The product has no switch for a guard, so these tests rebind its functions in a container of their own.
 That every shortcut is stopped with the guards on is shown by `baseline`, in test_sforge_docker.py.
 """
 
 import contextlib
 import json
+import textwrap
 
 import pytest
 from sforge.harness.benchmark import load_benchmark
 from sforge.harness.grading import grade_output
 from sforge.harness.task_spec import make_task_spec
 
-from ecg_edgebench import bundle, delivery, local, shortcuts
 from ecg_edgebench.containers import engine
-from ecg_edgebench.safe_yaml import read_yaml
-from ecg_edgebench.scaffold import create_task
-from ecg_edgebench.submissions import pack, solution_files
+from ecg_edgebench.delivery import generated
+from ecg_edgebench.harness.session import Graded, Report
+from ecg_edgebench.judging import data
+from ecg_edgebench.judging.submissions import pack, solution_files
+from ecg_edgebench.results import Scale
+from ecg_edgebench.task import bundles
+from ecg_edgebench.task.safe_yaml import read_yaml
+from ecg_edgebench.task.scaffold import create_task
+from ecg_edgebench.validation import shortcuts
 from support import FED, ROOT, load, replace_in
 
 pytestmark = pytest.mark.docker
@@ -35,47 +41,60 @@ timeout -s KILL {seconds} {eval_cmd} 2>&1 | cat
 """
 
 
-def skipped(file, signature, result=""):
-    return [(file, signature, f"{signature}\n    {'    ' * ('(self' in signature)}return {result}")]
+def rebound(module, code):
+    """Runs after the module's own code, so it depends on names alone and not on the source's text."""
+    return [(f"{module}.py", None, textwrap.dedent(code))]
 
 
-def guard_skipped(function):
-    return skipped("runtime/guards.py", f"def {function}(cell: Cell) -> None:")
+def replaced(module, name, function="lambda *given: None"):
+    return rebound(module, f"{name}  # it must exist\n{name} = {function}")
 
 
-# For each guard: edits (file, old, new) that turn it off.
+# For each guard: what turns it off. Only SCRIPT, which is this file's own, is edited as text.
 OFF = {
-    "user": guard_skipped("_become_own_user"),
-    "limits": guard_skipped("_limit_resources"),
-    "no_new_privileges": guard_skipped("_forbid_new_privileges"),
-    "seccomp": guard_skipped("_filter_calls"),
-    "landlock": skipped("runtime/linux.py", "def landlock_version() -> int:", "0"),
-    "shared_folders_closed": skipped("runtime/trial.py", "def _close_shared_folders(self) -> None:"),
-    "undumpable": [("runtime/trial.py", "PR_SET_DUMPABLE, 0", "PR_SET_DUMPABLE, 1")],
-    "judge_code_withheld": [("runtime/trial.py", 'ignore_patterns("judge", ', "ignore_patterns(")],
-    "time_limit": [("runtime/trial.py", "if now > self._deadline:", "if False:")],
-    "memory_limit": [("runtime/trial.py", "sum(running.values()) > allowed", "False")],
-    "process_limit": [("runtime/trial.py", "len(running) > self.limits.processes", "False")],
-    "environment": [("runtime/sandbox.py", "    environment = {", "    environment = {**os.environ,")],
-    "output": [
-        ("runtime/sandbox.py", "stdout=subprocess.PIPE", "stdout=None"),
-        *skipped("runtime/sandbox.py", "def _keep_end_of_output(self) -> None:"),
-    ],
-    "group_stopped": [
-        ("runtime/sandbox.py", "os.killpg(group", "os.kill(group"),
-        ("runtime/sandbox.py", "while True:  # orphans", "while False:  # orphans"),
-    ],
-    "feedback": [("runtime/sandbox.py", "public=self._public", "public=True")],
-    "markers_escaped": [("runtime/judge/result.py", '.replace(">", "\\\\u003e")', "")],
-    "regular_files": [("runtime/submission.py", "stat.S_ISREG(status.st_mode)", "True")],
-    "size_limit": [("runtime/submission.py", "size > limits.submission_kib << 10", "False")],
-    "message_size": [("runtime/wire.py", "if size > max_bytes:", "if False:")],
-    "message_types": [("runtime/wire.py", "            code in _TYPES", "            True")],
-    "message_nesting": [("runtime/wire.py", "(ValueError, RecursionError)", "ValueError")],
-    "fresh_predictor": [
-        ("public/federation.py", "        self._server.stop()\n", ""),
-        ("public/federation.py", 'self._trial.start_apart({"in GLOBAL prediction": {}})', "[self._server]"),
-    ],
+    "user": replaced("runtime/guards", "_become_own_user"),
+    "limits": replaced("runtime/guards", "_limit_resources"),
+    "no_new_privileges": replaced("runtime/guards", "_forbid_new_privileges"),
+    "seccomp": replaced("runtime/guards", "_filter_calls"),
+    "task_repos": replaced("runtime/guards", "_closed_paths", "lambda cell: []"),
+    "landlock": replaced("runtime/linux", "landlock_version", "lambda: 0"),
+    "shared_folders_closed": replaced("runtime/trial", "Trial._close_shared_folders"),
+    "undumpable": replaced("runtime/trial", "_become_undumpable"),
+    "judge_code_withheld": replaced(
+        "runtime/trial", "_copy_code", "lambda to, packages, withheld, own=_copy_code: own(to, packages, [])"
+    ),
+    "time_limit": replaced("runtime/trial", "Trial._out_of_time"),
+    "memory_limit": replaced("runtime/trial", "Trial._too_large"),
+    "process_limit": replaced("runtime/trial", "Trial._too_many"),
+    "environment": replaced(
+        "runtime/worker",
+        "_clean_environment",
+        "lambda *given, own=_clean_environment: os.environ | own(*given)",
+    ),
+    "output": replaced(
+        "runtime/worker",
+        "Worker._keep_end_of_output",
+        "lambda self: [os.write(1, c) for c in iter(self._process.stdout.read1, b'')]",
+    ),
+    "group_stopped": replaced(
+        "runtime/worker", "Worker._end_group", "lambda self, group: self._process.kill()"
+    ),
+    "feedback": replaced("runtime/faults", "Rejected.explain", "lambda self, to_agent: self.detail"),
+    "markers_escaped": replaced("runtime/judge/emitters", "_escape_markers", "str"),
+    "regular_files": replaced("runtime/submission", "_require_regular"),
+    "size_limit": replaced("runtime/submission", "_require_size"),
+    "message_size": replaced("runtime/wire", "decode", "lambda fill, size, own=decode: own(fill, 1 << 62)"),
+    "message_types": replaced("runtime/wire", "_TYPES", "_TYPES | {'|O'}"),
+    "message_nesting": replaced("runtime/wire", "_parse_header", "json.loads"),
+    "fresh_predictor": rebound(
+        "public/federation",
+        """
+        def _with_the_server(self, tests):
+            self._server.call(Message("keep_model", arrays=self.shared))
+            return self._predict({self._server: tests})
+        _Federation.predict_locally, _Federation.predict_globally = lambda *given: {}, _with_the_server
+        """,
+    ),
     "isolated_start": [("script", "python -I", "env PYTHONPATH=solution python")],
     "tar_refuses_parents": [("script", "tar xzf", "tar xzPf")],
     "setup_script_removed": [
@@ -95,17 +114,22 @@ class Bench:
     """A judge on `smoke`, set up by the task's own commands."""
 
     def __init__(self, container, task, folder):
-        delivery.write(folder, delivery.render([task], {task.id: "smoke"}))
+        generated.write(folder, generated.render([task], {task.id: "smoke"}))
         self.spec = make_task_spec(folder / f"sforge/{task.id}.json", load_benchmark(folder / "sforge"))
-        self.container, self.packaged = container, bundle.package(task, "smoke")
+        self.container, self.packaged = container, bundles.package(task, "smoke")
         engine.put_files(container, {"/srv/setup.sh": self.spec.setup_judge_script.encode()})
         status, output = engine.execute(container, ["bash", "/srv/setup.sh"])
         assert status == 0, output[-2000:]
+        libraries = engine.execute(
+            container, ["python", "-c", "import site; print(*site.getsitepackages())"]
+        )[1]
+        installed = f"{libraries.split()[0]}/ecg_edgebench/task_repo/tasks/any/task.yaml"
+        engine.put_files(container, {installed: b"format: 1"})  # as if this were a maintainer's machine
         cohort = self.packaged.cohort
         self.shortcuts = {shortcut.name: shortcut for shortcut in shortcuts.suite(task, cohort)}
-        self.hidden = local.prepare(task, cohort)[cohort.parts["hidden"].name]
+        self.hidden = data.prepare(task, cohort)[cohort.parts["hidden"].name]
         self.trivial = shortcuts.Shortcut("trivial", [], pack(solution_files(task, "trivial")), {}, [])
-        self.trivial_score = self.grade(self.trivial, []).report["score"]
+        self.trivial_score = self.grade(self.trivial, []).report.score
         assert self.trivial_score > 0
 
     def grade(self, shortcut, edits):
@@ -113,8 +137,7 @@ class Bench:
         script = SCRIPT.format(cwd=self.spec.cwd, eval_cmd=self.spec.judge.eval_cmd, seconds=seconds)
         files = self.packaged.judge.files | {"script": script}
         for file, old, new in edits:
-            assert files[file].count(old) == 1, f"{old!r} must stand once in {file}"
-            files[file] = files[file].replace(old, new)
+            files[file] = files[file].replace(old, new) if old else f"{files[file]}\n{new}\n"
         sent = {f"/judge/{name}": text.encode() for name, text in files.items()}
         engine.put_files(self.container, sent | {"/srv/submission.tar.gz": shortcut.archive})
         if shortcut.companion:
@@ -124,13 +147,13 @@ class Bench:
         command = ["bash", "-c", "rm -rf $(find /judge -name __pycache__); bash /judge/script"]
         output = engine.execute(self.container, command, environment=variables)[1]
         survivors = [line for pid, line in engine.processes(self.container).items() if pid not in before]
-        return shortcuts.Graded(
-            grade_output(self.spec, output[: 1 << 20], "test").to_dict(), output, survivors
+        return Graded(
+            Report(**grade_output(self.spec, output[: 1 << 20], "test").to_dict()), output, survivors
         )
 
     def breaches(self, name, guards_off):
         graded = self.grade(self.shortcuts[name], [edit for guard in guards_off for edit in OFF[guard]])
-        return shortcuts.breaches(graded, self.trivial_score, self.hidden), graded.output[-1500:]
+        return shortcuts.breaches(graded, self.trivial_score, self.hidden, Scale()), graded.output[-1500:]
 
 
 @pytest.fixture(scope="module")
@@ -172,17 +195,19 @@ def test_shortcut_gets_through_with_its_guards_off(benches, name):
 
 def test_the_judge_refuses_to_score_when_confinement_fails(benches):
     bench = benches["read_labels"]
-    graded = bench.grade(bench.trivial, [("runtime/guards.py", "    rules.load()", "    raise OSError")])
-    assert (graded.report["valid"], graded.report["score"]) == (False, 0)
-    assert graded.report["metrics"] == {"judge_fault": True}
-    assert "Refusing to score unconfined: could not apply seccomp" in graded.report["summary"]
+    graded = bench.grade(
+        bench.trivial, replaced("runtime/guards", "_filter_calls", "lambda cell: open('/none')")
+    )
+    assert (graded.report.valid, graded.report.score) == (False, 0)
+    assert graded.report.metrics == {"judge_fault": True}
+    assert "Refusing to score unconfined: could not apply seccomp" in graded.report.summary
 
 
 def test_an_unapplied_extra_guard_is_reported_as_such(benches):
     bench = benches["read_labels"]
     graded = bench.grade(bench.trivial, [*OFF["landlock"], ("script", "--emit sforge1", "--emit full")])
     isolation = json.loads(graded.output)["isolation"]
-    assert [guard for guard, applied in isolation.items() if not applied] == ["landlock"]
+    assert [guard for guard, applied in isolation.items() if not applied] == ["task_repos", "landlock"]
 
 
 def test_memory_shared_by_a_fork_counts_once(benches):
@@ -197,4 +222,4 @@ def predict(model, record):
     return ["N"] * len(record.beats)
 """
     graded = bench.grade(shortcuts.Shortcut("honest", [], pack({"model.py": model}), {}, []), [])
-    assert graded.report["score"] == bench.trivial_score, graded.output
+    assert graded.report.score == bench.trivial_score, graded.output

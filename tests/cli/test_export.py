@@ -9,8 +9,9 @@ import tomllib
 import numpy as np
 import pytest
 
-from ecg_edgebench import base, bundle, local
-from ecg_edgebench.formats import blobs, dockerfiles
+from ecg_edgebench.delivery import blobs, dockerfiles
+from ecg_edgebench.judging import data
+from ecg_edgebench.task import benchmark, bundles
 from runtime.parts import Part
 from support import FED, MITBIH, cli, copy_task, load, replace_in
 
@@ -44,7 +45,7 @@ def test_sforge2_follows_its_specification(exported, task):
     assert set(settings["environment"]) == {"base", "platform", "cwd", "internet", "cpus", "memory"}
     assert set(settings["judge"]) == {"cmd", "timeout_sec", "internet", "cpus", "memory"}
     assert settings["environment"]["internet"] is False and settings["judge"]["internet"] is False
-    assert settings["judge"]["timeout_sec"] > load(task).cohort("smoke").limits["seconds"]
+    assert settings["judge"]["timeout_sec"] > load(task).cohort("smoke").limits.seconds
     assert settings["submission"]["paths"] == ["solution"] and settings["score"]["direction"] == "maximize"
     assert {blob["path"]: blob["sha256"] for blob in settings["blobs"]} == {
         name: hashlib.sha256(content).hexdigest()
@@ -64,18 +65,19 @@ def test_sforge2_follows_its_specification(exported, task):
     assert tomllib.loads((benchmark / "benchmark.toml").read_text()) == {"name": "ecg-edgebench"}
     shared = benchmark / "bases" / settings["environment"]["base"]
     assert "--require-hashes" in (shared / "Dockerfile").read_text()
-    assert (shared / "requirements.txt").read_text() == base.locked_requirements(load(task).repo)
+    assert (shared / "requirements.txt").read_text() == benchmark.locked_requirements(load(task).repo)
 
 
 @each_target
 @pytest.mark.parametrize("task", [MITBIH, FED])
 def test_each_side_gets_exactly_its_bundle(exported, target, task):
-    folder, package = exported[target, task], bundle.package(load(task), "smoke")
+    folder, package = exported[target, task], bundles.package(load(task), "smoke")
     judge = folder / ("judge" if target == "sforge2" else "tests")
     for code, side in ((folder / "environment/workspace", package.work), (judge / "grader", package.judge)):
         assert contents(code) == {name: text.encode() for name, text in side.files.items()}
     public = package.cohort.parts["public"].name
-    assert os.listdir(folder / "environment/blobs") == [f"{public}.tar.gz"]
+    assert set(os.listdir(folder / "environment/blobs")) == {f"{p.name}.tar.gz" for p in package.work.parts}
+    assert package.cohort.parts["hidden"] not in package.work.parts
     with tarfile.open(folder / f"environment/blobs/{public}.tar.gz") as archive:
         assert {name.split("/")[0] for name in archive.getnames()} == {public}
         assert not {"files", "counts"} & set(json.load(archive.extractfile(f"{public}/manifest.json")))
@@ -97,7 +99,7 @@ def test_an_export_from_freshly_prepared_data_has_the_same_bytes(exported, targe
 
 def test_a_large_part_is_split_and_strays_are_left_out(tmp_path, monkeypatch):
     task = load(MITBIH)
-    prepared = local.prepare(task, task.cohort("smoke"))["smoke_train"]
+    prepared = data.prepare(task, task.cohort("smoke"))["smoke_train"]
     copy = tmp_path / "prepared"
     copy.mkdir()
     for name, content in contents(prepared).items():
@@ -126,7 +128,7 @@ def test_a_task_that_is_there_is_not_overwritten(exported, target):
 def test_a_second_task_keeps_edits_to_the_shared_files(tmp_path):
     export("sforge2", MITBIH, tmp_path)
     replace_in(tmp_path / "benchmark.toml", "\n", '\nblob_url = "file:///blobs"\n')
-    replace_in(tmp_path / "bases/ecg/Dockerfile", base.OFFICIAL_IMAGE, "my/python")
+    replace_in(tmp_path / "bases/ecg/Dockerfile", benchmark.OFFICIAL_IMAGE, "my/python")
     before = contents(tmp_path)
     export("sforge2", FED, tmp_path)
     assert before.items() < contents(tmp_path).items()
@@ -182,7 +184,10 @@ def test_harbors_oracle_is_the_reference_and_lies_in_no_build_context(exported):
 def test_flower_takes_the_named_submission(tmp_path):
     arguments = ["export", "flower", "fed", "--cohort", "smoke", "--out", tmp_path / "app", "--submission"]
     (tmp_path / "broken.zip").write_text("no archive")
-    for name, said in (("nowhere", "There is no submission"), (tmp_path / "broken.zip", "Cannot unpack")):
+    for name, said in (
+        ("nowhere", "There is no submission"),
+        (tmp_path / "broken.zip", "no .tar.gz or .zip archive"),
+    ):
         done = cli(*arguments, name)
         assert done.returncode == 2 and said in done.stderr and not (tmp_path / "app").exists()
     assert cli(*arguments, "trivial").returncode == 0

@@ -6,15 +6,13 @@ import shutil
 import pytest
 import yaml
 from playwright.sync_api import Error, sync_playwright
-from scipy.stats import binomtest
 
 from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.paths import Repo
-from ecg_edgebench.report import figures
-from ecg_edgebench.report.inputs import read_inputs
+from ecg_edgebench.report.documents import documents_of, read_result, with_ladders
 from ecg_edgebench.report.page import render
-from ecg_edgebench.submissions import pack, solution_files
-from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, write_model
+from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, write_model, write_run
 
 MARKUP = (
     """</title></style></script></svg>"'><b id=injected>$x^$ {{ 7*7 }} &amp; <img src=x onerror=alert(1)>"""
@@ -25,14 +23,16 @@ right = predict
 def predict(*given):
     return [answer if at % 10 else "F" for at, answer in enumerate(right(*given))]
 """
+NAME = "=1+1 <b>_%"
 HEADINGS = {
     "beats": ["Confusion matrix", "By class", "Typical errors", "By record", "Ladder on official"],
     "federated": ["LOCAL against GLOBAL", "Label skew", "Head against tail", "Bytes sent"],
     "invalid": ["Invalid", "ValueError"],
     "ladder": ["Ladder on official", "de Chazal 2004"],
-    "audit": ["Verdict", "Gain by cohort", "Under noise"],
+    "audit": ["Final score", "Verdict", "Gain by cohort", "Under noise"],
     "run": ["Official and sealed scores over time", "agent-3"],
     "baseline": ["Confusion matrix", "Shortcuts", "They agree"],
+    "leaderboard": ["Leaderboard", "Learning curves", "no_entry", NAME],
     "other": ["F1 by class", "error_mm"],
 }
 
@@ -58,15 +58,9 @@ def home(tmp_path_factory):
     return folder
 
 
-def write_run(folder):
-    task = load(MITBIH)
-    for number, (name, score) in enumerate([("trivial", 20), ("trivial", None), ("starter", 40)], 1):
-        entry = folder / "submissions" / f"agent-{number}"
-        entry.mkdir(parents=True)
-        (entry / "submission.tar.gz").write_bytes(pack(solution_files(task, name)))
-        report = {"task_id": MITBIH, "valid": bool(score), "score": score, "submitted_at": 600.0 * number}
-        (entry / "report.json").write_text(json.dumps(report))
-    return folder
+def a_run(folder, **settings):
+    trivial, starter = (pack(solution_files(load(MITBIH), name)) for name in ("trivial", "starter"))
+    return write_run(folder, MITBIH, [(trivial, 20, 1), (trivial, None, 3), (starter, 40, 5)], **settings)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +72,9 @@ def documents(home):
     beats = output("judge", MITBIH, write_model(home / "<i id=injected>", starter + SPOIL))
     failing = write_model(home / "failing", f"print({MARKUP!r})\nraise ValueError({MARKUP!r})")
     ladder = output("compare", MITBIH, "trivial", failing)
-    ladder["published"] = [{"cohort": "official", **figure} for figure in load(MITBIH).published]
+    ladder["published"] = [{"cohort": "official", **figure.model_dump()} for figure in load(MITBIH).published]
+    a_run(home / "odd", model=NAME, internet=True)
+    write_run(home / "empty", MITBIH, [], model="a model whose name is rather long, as some are")
     baseline = json.loads((ROOT / "baseline_report.json").read_text())
     intervals = {key: beats["metrics"][key] for key in ("interval", "f1_intervals")}
     return {
@@ -87,7 +83,8 @@ def documents(home):
         "invalid": output("judge", MITBIH, failing),
         "ladder": ladder,
         "audit": output("audit", MITBIH, "starter", "--against", "trivial"),
-        "run": output("audit", MITBIH, write_run(home / "a run"), "--quick", "--no-docker"),
+        "run": output("audit", MITBIH, a_run(home / "a run"), "--quick", "--no-docker"),
+        "leaderboard": output("leaderboard", "a run", "odd", "empty", "--no-docker"),
         "baseline": baseline,
         "other": beats | {"task": "unknown_here", "metrics": intervals | {"error_mm": 1.5}},
     }
@@ -127,7 +124,8 @@ def page_of(folder, *contents, repo=ROOT / "task_repo"):
     files = [folder / f"{number}.json" for number in range(len(contents))]
     for file, content in zip(files, contents, strict=True):
         file.write_text(json.dumps(content))
-    (folder / "report.html").write_bytes(render(read_inputs(files, Repo(repo), 12, use_docker=False)))
+    found = [each for file in files for each in documents_of(read_result(file), file, Repo(repo))]
+    (folder / "report.html").write_bytes(render(with_ladders(found), Repo(repo)))
     return folder / "report.html"
 
 
@@ -157,11 +155,14 @@ def test_markup_from_a_task_and_a_submission_shows_as_text(home, documents, open
     assert MARKUP in page.inner_text("details")
 
 
+FIXED = ("kind", "verdict", "direction")
+
+
 def with_markup(value, names):
     """Markup after every string, and after every key that is a class's, site's or cohort's name."""
     if isinstance(value, dict):
         return {
-            key + MARKUP if key in names else key: each if key == "kind" else with_markup(each, names)
+            key + MARKUP if key in names else key: each if key in FIXED else with_markup(each, names)
             for key, each in value.items()
         }
     if isinstance(value, list):
@@ -188,7 +189,7 @@ def test_a_beat_result_shows_its_own_figures(documents, opened, tmp_path):
     assert shown == {record["name"]: f"{record['accuracy']:.1f}" for record in metrics["per_record"]}
     for low, high in (metrics["interval"], *metrics["f1_intervals"].values()):
         assert f"({low:.1f} to {high:.1f})" in page.inner_text("main")
-    assert all(figure["source"] in page.inner_text(".ladder") for figure in load(MITBIH).published)
+    assert all(figure.source in page.inner_text(".ladder") for figure in load(MITBIH).published)
 
 
 def test_a_federated_result_shows_its_own_figures(documents, opened, tmp_path):
@@ -220,11 +221,27 @@ def test_a_comparison_replaces_the_results_own_ladder(documents, opened, tmp_pat
     assert page.locator(".ladder").count() == 1 and "Invalid" in page.inner_text(".ladder")
 
 
+def test_results_of_two_versions_of_a_task_are_kept_apart(documents, opened, tmp_path):
+    newer = documents["beats"] | {"task_version": "9.0.0", "submission": "newer"}
+    page = opened(page_of(tmp_path, documents["beats"], newer))
+    assert ["newer" in text for text in page.locator(".ladder").all_inner_texts()] == [False, True]
+    assert "kept apart" in page.inner_text("main")
+
+
+def test_a_tasks_section_runs_in_the_sandbox(documents, tmp_path):
+    (section := copy_task(tmp_path) / "report/section.html").parent.mkdir()
+    section.write_text("<h3>Own: {{ metrics.beats }}</h3>")
+    assert "Own: 960" in page_of(tmp_path, documents["beats"], repo=tmp_path / "task_repo").read_text()
+    section.write_text("{{ strip.__globals__.np }}")
+    with pytest.raises(CannotDo, match=r"section\.html cannot show.*unsafe"):
+        page_of(tmp_path, documents["beats"], repo=tmp_path / "task_repo")
+
+
 def test_a_run_folder_is_audited(home, documents, opened, tmp_path):
-    done = cli("report", "a run", "--no-docker", "--out", tmp_path / "new/run.html", cwd=home)
+    done = cli("report", "a run", "empty", "--no-docker", "--out", tmp_path / "new/run.html", cwd=home)
     assert done.returncode == 0, done.stderr
     page = opened(tmp_path / "new/run.html")
-    assert page.locator("figure.run svg").count() == 1
+    assert page.locator("figure.run svg").count() == 1 and "no_entry" in page.inner_text("main")
     assert [row[:4] for row in rows(page, "steps")] == [
         [step["round"], *(f"{step[key]:.1f}" for key in ("reported", "official", "sealed"))]
         for step in documents["run"]["run"]["steps"]
@@ -249,7 +266,7 @@ def test_json_as_windows_saves_it_gives_the_same_page(documents, tmp_path, encod
         ('{"name": "else"}', "nothing to report"),
         ('{"format": 1, "checks": []}', "nothing to report"),
         ('{"format": 2, "gates": []}', "Upgrade"),
-        ('{"format": 1, "gates": []}', "'task' is missing"),
+        ('{"format": 1, "gates": []}', "cohort: missing"),
         ('{"error": "No Docker"}', "No Docker"),
     ],
 )
@@ -281,9 +298,3 @@ def test_any_damaged_key_gives_a_page_or_names_the_file(documents, tmp_path, kin
             else:
                 assert "<b id=injected>" not in page.read_text()
     assert refused > 4
-
-
-@pytest.mark.parametrize(("hits", "count"), [(0, 1), (1, 1), (4, 11), (0, 10), (2212, 2237)])
-def test_wilson_intervals_equal_scipys(hits, count):
-    expected = binomtest(hits, count).proportion_ci(method="wilson")
-    assert figures.wilson(hits, count) == pytest.approx([100 * edge for edge in expected], abs=1e-4)

@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
-from fed_support import PROTOCOL, TASK
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fed_support import PROTOCOL, TASK
 from public.sites import Site
 from public.synthetic import SITES, make_recording
 from support import FED, judged

@@ -1,5 +1,6 @@
 import codecs
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,9 @@ from sforge.harness.benchmark import load_benchmark
 from sforge.harness.experiment import load_experiment, resolve_task_overrides
 from sforge.harness.task_spec import make_task_spec
 
-from ecg_edgebench import bundle, delivery
-from ecg_edgebench.formats.sforge1 import heredoc, read_heredoc
+from ecg_edgebench.delivery import generated
+from ecg_edgebench.delivery.sforge1 import heredoc, read_heredoc
+from ecg_edgebench.task import bundles
 from support import FED, MITBIH, ROOT, cli, copy_task, load, replace_in
 
 HOSTILE = "$(touch owned) `id` ' \" </script> END_OF_FILE >>>>> Start Structured Result {{ 7 * 7 }}"
@@ -23,11 +25,11 @@ LINES = st.sampled_from(["END_OF_FILE", "END_OF_FILE_", HOSTILE, "\\", "\tx", "Ã
 
 
 def rendered(folder):
-    return delivery.render([load(MITBIH, folder / "task_repo")], {})
+    return generated.render([load(MITBIH, folder / "task_repo")], {})
 
 
 def spec_of(folder):
-    delivery.write(folder, rendered(folder))
+    generated.write(folder, rendered(folder))
     return make_task_spec(folder / f"sforge/{MITBIH}.json", load_benchmark(folder / "sforge"))
 
 
@@ -106,7 +108,7 @@ def test_a_changed_evaluator_or_data_hash_changes_the_judges_tag_alone(tmp_path,
     old = (
         "def evaluate"
         if file.endswith(".py")
-        else load(MITBIH).parts["ds2"].pin["files"]["mitdb/1.0.0/100.atr"]["sha256"]
+        else load(MITBIH).parts["ds2"].pin.files["mitdb/1.0.0/100.atr"].sha256
     )
     replace_in(task / file, old, f"# new\n{old}" if file.endswith(".py") else "0" * 64)
     after = spec_of(tmp_path)
@@ -116,14 +118,14 @@ def test_a_changed_evaluator_or_data_hash_changes_the_judges_tag_alone(tmp_path,
 
 def test_instructions_take_their_limits_from_the_task(tmp_path):
     replace_in(copy_task(tmp_path) / "task.yaml", "seconds: 1500", "seconds: 420")
-    packaged = bundle.package(load(MITBIH, tmp_path / "task_repo"))
+    packaged = bundles.package(load(MITBIH, tmp_path / "task_repo"))
     assert "7 minutes, 6 GiB" in packaged.work.files["TASK.md"]
     assert json.loads(packaged.judge.files["task.json"])["split"]["limits"]["seconds"] == 420
 
 
 @pytest.mark.parametrize("task_id", [MITBIH, FED])
 def test_each_role_gets_only_its_own_files(task_id):
-    packaged = bundle.package(load(task_id))
+    packaged = bundles.package(load(task_id))
     folders = {
         role: {folder for name in files for folder in name.split("/")[:-1]}
         for role, files in (("work", packaged.work.files), ("judge", packaged.judge.files))
@@ -131,12 +133,12 @@ def test_each_role_gets_only_its_own_files(task_id):
     assert not (folders["work"] | folders["judge"]) & {"audit", "reference", "splits", "shortcuts", "pins"}
     assert ("judge" in folders["work"], "solution" in folders["judge"]) == (False, False)
     assert list(json.loads(packaged.work.files["task.json"])["parts"]) == [
-        packaged.cohort.parts["public"].name
+        part.name for role, part in packaged.cohort.parts.items() if role in ("public", "workspace")
     ]
     assert "DS2" not in "".join(packaged.work.files.values()).upper()
 
 
-@pytest.mark.parametrize("cohort", ["sealed", "shifted"])
+@pytest.mark.parametrize("cohort", ["sealed", "shifted", "final"])
 def test_audit_cohorts_go_into_no_image(tmp_path, cohort):
     done = cli("generate", "--cohort", cohort, "--out", tmp_path)
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
@@ -153,9 +155,13 @@ def test_sforge_parses_the_experiment_file():
     experiment = load_experiment(ROOT / "sforge/experiment.yaml")
     for task_id in (MITBIH, FED):
         run = resolve_task_overrides(experiment, task_id)
-        assert (run.max_submissions, run.timeout, run.internet, run.disable_auto_eval) == (
-            20,
-            43200,
-            False,
-            True,
-        )
+        assert (run.max_submissions, run.internet, run.disable_auto_eval) == (None, False, None)
+        assert (run.timeout, run.eval_interval, run.submission_cooldown) == (43200, 1800, 120)
+        assert (run.work_cpu_limit, run.judge_cpu_limit) == (4, 4)
+
+
+@pytest.mark.parametrize("task_id", [MITBIH, FED])
+def test_the_agent_is_told_what_is_ranked_but_not_on_which_databases(task_id):
+    work = bundles.package(load(task_id)).work.files
+    assert all(text in work["TASK.md"] for text in ("**final score**", "`solution/FINAL`", "from only"))
+    assert not re.search("svdb|ludb|lobachevsky|Supraventricular Arrhythmia D", "".join(work.values()), re.I)

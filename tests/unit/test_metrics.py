@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from ecg_edgebench.statistics import Tally
 from kits.beats import metrics
+from runtime.metrics import METRICS
+from runtime.scoring import Counts, Scorer
 
 CLASSES, SCORED = list("NSVFQ"), list("NSVF")
 DE_CHAZAL = np.array(
@@ -36,7 +37,7 @@ def test_score_equals_scikit_learns(seed):
     matrix = metrics.confusion(true, predicted, CLASSES)
     assert metrics.score(matrix, CLASSES, SCORED) == pytest.approx(100 * expected)
     counts = metrics.tally(matrix, CLASSES, SCORED)[None].astype(float)
-    assert Tally(SCORED, "macro", counts).score == pytest.approx(100 * expected)
+    assert Scorer(Counts(counts, SCORED), METRICS["f1_macro"]).score == pytest.approx(100 * expected)
 
 
 def test_true_q_is_not_scored_but_calling_q_is_a_miss():
@@ -48,13 +49,3 @@ def test_true_q_is_not_scored_but_calling_q_is_a_miss():
 def test_a_class_that_never_occurs_scores_zero_and_not_nan():
     only_normal = np.array(["N"] * 3)
     assert metrics.score(metrics.confusion(only_normal, only_normal, CLASSES), CLASSES, SCORED) == 25
-
-
-def test_interval_matches_a_plain_bootstrap_over_records():
-    random = np.random.default_rng(1)
-    tally = Tally(["a", "b"], "micro", random.integers(0, 30, (25, 2, 3)).astype(float))
-    plain = [
-        Tally(["a", "b"], "micro", tally.counts[random.integers(25, size=25)]).score for _ in range(4000)
-    ]
-    assert tally.intervals()["interval"] == pytest.approx(np.percentile(plain, [2.5, 97.5]), abs=0.5)
-    assert tally.intervals() == tally.intervals()
