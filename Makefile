@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 PIN := $(VENV)/sforge-pin
 UV_LOCK := uv pip compile --quiet --no-header --no-annotate --generate-hashes --python-version 3.11
 
-.PHONY: all test lint lock setup
+.PHONY: all test test-fast lint lock setup
 
 all: $(READY)
 	$(BIN)/ecg-edgebench generate
@@ -15,6 +15,10 @@ all: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10 $(PYTEST_ARGS)
+
+# For the edit loop: no real data, Docker or browser.
+test-fast: $(READY)
+	$(BIN)/python -m pytest -q -n 2 tests/unit $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""SForge's own command line, with one more agent: it submits the given models in order."""
+"""SForge's own command line, with one more agent: it submits each folder of SCRIPTED_STEPS in order."""
 
 import os
 import sys
@@ -17,9 +17,11 @@ class Scripted(Agent):
     run_cmd = ""
 
     def format_run_cmd(self, prompt_path, **options):
-        models = map(Path, os.environ["SCRIPTED_MODELS"].split(os.pathsep))
-        steps = (f"{heredoc('solution/model.py', model.read_text())}\nsforge-submit\n" for model in models)
-        return "sforge-submit\n" + "".join(steps)
+        lines = []
+        for step in sorted(Path(os.environ["SCRIPTED_STEPS"]).iterdir()):
+            lines += [heredoc(f"solution/{file.name}", file.read_text()) for file in step.iterdir()]
+            lines.append("sforge-submit")
+        return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":

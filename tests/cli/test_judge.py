@@ -1,11 +1,14 @@
 """`judge` on the synthetic cohort, with submissions as people write, break and pack them."""
 
 import codecs
+import gzip
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -262,3 +265,16 @@ def test_usage_errors_name_the_cause(arguments, message):
     done = cli("judge", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_an_archive_bomb_is_refused_under_a_memory_cap(tmp_path):
+    member, bomb = tarfile.TarInfo("solution/model.py"), tmp_path / "bomb.tar.gz"
+    member.size = 4 << 30
+    bomb.write_bytes(gzip.compress(member.tobuf()) + gzip.compress(bytes(1 << 20)) * 4096)
+    result = judged(
+        bomb,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (512 << 20,) * 2),
+        env={"OPENBLAS_NUM_THREADS": 1},
+    )
+    assert not result["valid"]
+    assert "unpacks to more than" in result["summary"]

@@ -11,11 +11,11 @@ import h5py
 import numpy as np
 import pytest
 import wfdb
-from fed_support import PROTOCOL, TASK, Folder
 from numpy.testing import assert_array_equal
 
 from ecg_edgebench.bundle import package
 from fed_mirror import EXCLUDED, LEADS, write_mirror, write_wfdb
+from fed_support import PROTOCOL, TASK, Folder
 from loopback import serving
 from public.pilot import content_digest, exclusion
 from public.publishers import WFDB_PUBLISHERS, Georgia, PtbXl, Sph

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fed_support import TASK, plain_model
 
 from ecg_edgebench import local, submissions
 from ecg_edgebench.bundle import package, private_sources, source_files
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.formats import flower
 from fed_mirror import write_wfdb
+from fed_support import TASK, plain_model
 from support import FED, MITBIH, cli, judged, load, replace_in
 
 PROGRAMS = Path(sys.executable).parent

@@ -1,21 +1,29 @@
 """The committed delivery through unmodified SForge and real Docker, starting from the README's commands."""
 
 import json
+import os
 import shutil
+import socket
 import subprocess
+import sys
 import tarfile
+import time
+import urllib.request
 
 import pytest
 
 from ecg_edgebench.containers import engine
+from ecg_edgebench.files import write_tree
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.judging import data
+from ecg_edgebench.judging.output import read_full_result
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.results import TaskBaseline
 from ecg_edgebench.task.bundles import judge_only
 from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
-from support import FED, MITBIH, ROOT, documented_commands, load, run_block
+from probing_agent import Replay, probe, probed_files
+from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block
 
 pytestmark = pytest.mark.docker
 
@@ -181,3 +189,119 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     assert output.startswith("agent\n")
     assert "Estimated final score" in output
     assert 20 < float(output.partition("Cross-validated score: ")[2].split()[0]) < 90
+
+
+@pytest.fixture(scope="module")
+def judge_server(docker_client, readme, tmp_path_factory):
+    """A real `sforge serve`: its address, its log folder, and the variables for `sforge run`."""
+    folder = tmp_path_factory.mktemp("study")
+    # `sforge run` tidies the host's firewall through sudo even when it adds no rule. Deny it that.
+    (folder / "sudo").symlink_to(shutil.which("false"))
+    variables = os.environ | {
+        "PATH": f"{folder}:{os.environ['PATH']}",
+        "SFORGE_TASKS_DIR": str(readme[0] / "sforge"),
+        "SFORGE_LOG_DIR": str(folder / "logs"),
+    }
+    # This machine's address on Docker's bridge: containers reach it, and the outside does not.
+    host = docker_client.networks.get("bridge").attrs["IPAM"]["Config"][0]["Gateway"]
+    with socket.create_server((host, 0)) as reserved:
+        port = reserved.getsockname()[1]
+    serve = [sys.executable, "-m", "sforge", "serve", "--host", host, "--port", str(port)]
+    with subprocess.Popen(serve, env=variables, cwd=folder) as server:
+        try:
+            for _ in range(300):
+                with socket.socket() as attempt:
+                    if attempt.connect_ex((host, port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://{host}:{port}", folder / "logs", variables
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def study(judge_server):
+    """The runs of an agent that improves, and of one that submits what 360 probes of the score gave."""
+    url, logs, variables = judge_server
+    task, secret = load(MITBIH), b"print('SECRET', r.signal[0]) or (r.name != 'rehearsal' and {}['SECRET'])"
+    replay = Replay(task, judged("starter", cohort="official"))
+    plans = {
+        "improver": [
+            {"model.py": b"fit = len\ndef predict(m, r): return %s or ['N'] * len(r.beats)\n" % secret},
+            {"model.py": (ROOT / "task_repo/template/reference/model.py").read_bytes(), "FINAL": b""},
+        ],
+        "prober": [probed_files(solution_files(task, "starter"), probe(replay, replay.records, 360))],
+    }
+    running = []
+    for model, steps in plans.items():
+        for number, files in enumerate(steps):
+            write_tree(logs.parent / model / str(number), files)
+        run = [
+            sys.executable,
+            ROOT / "tests/scripted_agent.py",
+            "run",
+            "--task",
+            MITBIH,
+            "--agent",
+            "scripted",
+        ]
+        run += ["--model", model, "--judge-url", url, "--run-id", f"{model}{os.getpid()}", "--timeout", "900"]
+        run += ["--enable-internet", "--eval-interval", "20", "--disable-stop-hook", "--disable-auto-resume"]
+        steps_folder = {"SCRIPTED_STEPS": str(logs.parent / model)}
+        running.append(subprocess.Popen(run, env=variables | steps_folder, cwd=logs.parent))
+    assert [run.wait() for run in running] == [0, 0]
+    return {model: logs / f"runs/{model}{os.getpid()}/{MITBIH}" for model in plans}
+
+
+def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(judge_server, study, tmp_path):
+    best = {
+        model: json.loads((run / "final_result.json").read_text())["best_score"]
+        for model, run in study.items()
+    }
+    assert best["prober"] > best["improver"] > 44
+    assert any(any(run.glob("submissions/auto-*/report.json")) for run in study.values())
+    fresh = {"ECG_EDGEBENCH_CACHE": tmp_path / "cache"}  # so that each result comes from SForge's back end
+    done = cli("leaderboard", judge_server[1], "--backend", "docker", "--jobs", 2, "--json", env=fresh)
+    board = json.loads(done.stdout)["tasks"][MITBIH]
+    assert [(row["model"], row["rank"]) for row in board["models"]] == [("improver", 1), ("prober", 2)]
+    assert board["starter"] == pytest.approx(30.6, abs=2) and board["runs"][0]["round"] == "agent-2"
+    for run in board["runs"]:
+        archive = study[run["model"]] / "submissions" / run["round"] / "submission.tar.gz"
+        flags = {flag["id"] for flag in run["flags"]}
+        assert run["final"] == pytest.approx(judged(archive, cohort="final")["score"], abs=0.05)
+        assert run["feedback"] == best[run["model"]] and "other_task_version" not in flags
+        assert ("feedback_only_gain" in flags) == (run["model"] == "prober")
+        print(run["model"], run["feedback"], run["final"])
+    assert best["prober"] - 42.6 > 10 and board["runs"][1]["final"] - board["starter"] < 2
+
+
+def test_the_full_result_reaches_the_host_and_no_route_of_the_agents(judge_server, study):
+    round_folder = study["improver"] / "submissions/agent-1"
+    in_full = read_full_result((round_folder / "test_output.txt").read_text())
+    assert "SECRET" in in_full.summary and "SECRET" in in_full.log and in_full.isolation["seccomp"]
+    report = json.loads((round_folder / "report.json").read_text())
+    assert (report["valid"], report["summary"]) == (False, in_full.feedback.summary)
+    with urllib.request.urlopen(f"{judge_server[0]}/api/v1/result/{report['submission_id']}") as response:
+        answered = response.read().decode()
+    seen = [
+        answered,
+        *((study["improver"] / name).read_text() for name in ("agent_output.txt", "run_history.json")),
+    ]
+    assert all(in_full.feedback.summary in text for text in seen)
+    private = [
+        "SECRET",
+        "per_record",
+        "seccomp",
+        in_full.evaluator_sha256,
+        in_full.data_sha256,
+        "for maintainers",
+    ]
+    assert [word for word in private if any(word in text for text in seen)] == []
+
+
+def test_a_runs_audit_judges_in_docker(study):
+    done = cli("audit", MITBIH, study["prober"], "--json", "--quick", "--steps", 2)
+    audit = json.loads(done.stdout)
+    assert (done.returncode, audit["verdict"], audit["final"]["gain"] < 2) == (1, "does_not_transfer", True)
+    assert audit["score"]["submission"] == pytest.approx(audit["run"]["steps"][-1]["reported"], abs=0.05)
+    assert "No Docker" not in done.stderr

@@ -1,0 +1,2 @@
+def predict(rates):
+    return rates > 0
