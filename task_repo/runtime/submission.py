@@ -69,7 +69,7 @@ def is_clutter(name: PurePosixPath) -> bool:
 def _counts(member: Member, limits: SubmissionLimits) -> bool:
     hidden = any(part.startswith(".") for part in member.name.parts)
     unusable = limits.source_only and member.name.suffix.lower() not in SOURCE_SUFFIXES
-    only_a_mark = member.name.name == MARK and (unusable or not member.size)
+    only_a_mark = member.name.name == MARK and member.regular and (unusable or not member.size)
     return not (is_clutter(member.name) or (hidden and unusable) or only_a_mark)
 
 
