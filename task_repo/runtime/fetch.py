@@ -183,6 +183,7 @@ class Fetcher:
         try:
             self._on_fallback[source] = not action(addresses).own
         except Blocked as error:
+            (self._downloads / name).parent.mkdir(parents=True, exist_ok=True)
             raise Forbidden(
                 f"{error} The server seems to block scripts. Download {own} in a browser, save it as "
                 f"{(self._downloads / name).absolute()} and run this again. For an image, put it at {name} "

@@ -12,7 +12,7 @@ from pathlib import Path
 from runtime import raw_files
 from runtime.build import Build
 from runtime.faults import Fault, located
-from runtime.fetch import Fetcher
+from runtime.fetch import Fetcher, Forbidden
 from runtime.parts import Part
 from runtime.progress import say
 from runtime.settings import Settings, load_settings, resolve
@@ -28,6 +28,7 @@ def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | Non
     fcntl.flock(lock, fcntl.LOCK_EX)  # a second build waits here, then finds the work done
     try:
         whole = {name for name in names if _is_whole(data / settings.parts[name]["folder"])}
+        names = list(dict.fromkeys(names))
         wanted = [name for name in names if name not in whole or (mirror and settings.parts[name]["sources"])]
         if mirror:
             mirror.mkdir(parents=True, exist_ok=True)
@@ -43,12 +44,14 @@ def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | Non
             _build(settings, data, build, keep=build.name not in whole)
             if mirror:
                 raw_files.copy_to_mirror(build.fetched, mirror)
+            raw_files.finish(downloads, build.name)
         raw_files.release(downloads, names)
     except OSError as error:
         raise _explained(error, data, fetcher) from error
     finally:
         shutil.rmtree(data / _UNFINISHED, ignore_errors=True)
-        raw_files.drop_if_empty(downloads)
+        if not isinstance(sys.exception(), Forbidden):  # whose message names a folder in there
+            raw_files.drop_if_empty(downloads)
         os.close(lock)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 _CLAIMS = ".needed-by"  # a file for each unfinished part, with a line for each dataset that it reads
+_FINISHED = ".finished"  # the suffix of a claim whose part is built
 SCRATCH = ".scratch"
 
 
@@ -16,10 +17,15 @@ def claim(downloads: Path, part: str, datasets: Iterable[str]) -> None:
     (downloads / _CLAIMS / part).write_text("\n".join(datasets), encoding="utf-8")
 
 
-def release(downloads: Path, parts: Iterable[str]) -> None:
-    """Remove what these finished parts downloaded, unless an unfinished part needs the same dataset."""
+def finish(downloads: Path, part: str) -> None:
+    """The next `release` takes this part's files too, even if this run fails later."""
+    (downloads / _CLAIMS / part).replace(downloads / _CLAIMS / f"{part}{_FINISHED}")
+
+
+def release(downloads: Path, parts: list[str]) -> None:
+    """Remove the downloads of these and other finished parts, but no dataset that a part still needs."""
     claims = {file: file.read_text(encoding="utf-8").splitlines() for file in downloads.glob(f"{_CLAIMS}/*")}
-    done = {downloads / _CLAIMS / part for part in parts} & claims.keys()
+    done = {file for file in claims if file.name in parts or file.suffix == _FINISHED}
     needed = {dataset for file in claims.keys() - done for dataset in claims[file]}
     for file in done:
         for dataset in set(claims[file]) - needed:

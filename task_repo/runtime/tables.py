@@ -64,7 +64,7 @@ def read_table(
     limit: int = MAX_TABLE_BYTES,
     errors: str = "strict",
 ) -> list[Row]:
-    """The rows of a table, without its title rows, empty rows and row of units.
+    """The rows of a table, without its title rows, empty rows, row of units and last row of totals.
 
     Args:
         key: The column that names each row, once within each value of a column `source`.
@@ -80,6 +80,8 @@ def read_table(
         raise Fault(f"{path} has no column `{lacking[0]}`. It needs {', '.join([key, *required])}.")
     if body and all(_UNIT.fullmatch(cell) for cell in body[0][1]):
         del body[0]
+    if body and re.fullmatch(r"(grand )?(totals?|sum):?", body[-1][1][0], re.IGNORECASE):
+        del body[-1]
     table = {line: _cells(path, line, columns, cells, key) for line, cells in body if cells != header}
     if not table:
         raise Fault(f"{path} has only its header. Add a row for each record.")

@@ -1,7 +1,7 @@
 """The wfdb library, which is slow to import and so is imported only where a record is read."""
 
 import wfdb
-from pandas import DataFrame
+from pandas import DataFrame  # type: ignore[import-untyped]
 from wfdb.io import _header
 
 __all__ = ["wfdb"]

@@ -222,7 +222,11 @@ def _staged(files: dict[str, Path]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="wfdb-") as folder:
         for name, file in files.items():
             Path(folder, name).symlink_to(file.absolute())
-        yield Path(folder, "r")
+        try:
+            yield Path(folder, "r")
+        except OSError as error:
+            error.filename = error.filename or folder  # so that a full disk is told from the cache's
+            raise
 
 
 @contextlib.contextmanager

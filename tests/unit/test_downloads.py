@@ -222,6 +222,16 @@ def test_the_downloads_of_an_unfinished_part_outlive_another_parts_success(serve
     assert sorted(path.name for path in data.iterdir()) == ["one", "two"]
 
 
+def test_a_blocked_file_can_be_put_in_place_and_finished_parts_leave_nothing(server):
+    with serving(server.root, lambda path: 202 if path == "/a" else None) as second:
+        settings, data = settings_for(server, second.url), server.downloads.parent
+        with pytest.raises(Fault, match=r"save it as .*two/1/a "):
+            prepare(settings, data, ["one", "two"])
+        (server.downloads / "two/1/a").write_bytes(CONTENT)
+        prepare(settings, data, ["two"])
+    assert sorted(path.name for path in data.iterdir()) == ["one", "two"]
+
+
 def test_a_full_disk_is_named_and_nothing_is_left(server):
     data = server.downloads.parent
     (server.downloads / "one/1").mkdir(parents=True)

@@ -28,7 +28,7 @@ def saved(tmp_path):
         "Name; Subject\r\n\r\nx; 1\r\ny;\r\n;\r\n",
         'subject\tname\n"1"\tx\n\ty',
         'name, "subject"\rx, "1"\ry,\r',
-        "name,subject\n-,-\nx,1\ny,\n",
+        "name,subject\n-,-\nx,1\ny,\nTotal,2\n",
         "name,subject\n,(number)\nx,1\ny,\n",
         'name,subject,,\nx,1,,\ny,\n,,,\n"",""\n',
         "sep=;\nOur study, 2024;\n\nname;subject\nx;1\nname;subject\ny;\n",

@@ -302,7 +302,7 @@ WFDB_PUBLISHERS: dict[str, type[Wfdb]] = {
 
 def open_publishers(files: Files, sources: Sequence[str]) -> list[Publisher]:
     """Every source is tried first, so that a build does not fail at its last source after hours."""
-    publishers = [WFDB_PUBLISHERS.get(source, Sph)(files, source) for source in sources]
+    publishers: list[Publisher] = [WFDB_PUBLISHERS.get(source, Sph)(files, source) for source in sources]
     for publisher in publishers:
         publisher.try_recordings()
     for publisher in publishers:
