@@ -18,8 +18,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ecg_edgebench.manifest import find_task
 from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.loading import find_task
 
 TASK = find_task(Repo.find(Path(__file__).resolve().parents[1] / "task_repo"), "fed")
 sys.path += [str(TASK.folder), str(TASK.repo.root)]

@@ -5,8 +5,8 @@ import os
 import sys
 import tempfile
 
-from ecg_edgebench.manifest import find_task
 from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.loading import find_task
 from paired import compare
 
 PLAIN = """
