@@ -182,5 +182,5 @@ def write_mirror(root: Path, recordings: int) -> dict[str, int]:
         "shaoxing": _shaoxing,
         "sph": _sph,
     }.items():
-        write(root / TASK.sources[source]["path"], counts[source.removesuffix("_103")])
+        write(root / TASK.sources[source].path, counts[source.removesuffix("_103")])
     return counts

@@ -15,6 +15,9 @@ from typing import Any
 import numpy as np
 
 from ecg_edgebench.delivery.flower import ENVIRONMENT
+from ecg_edgebench.judging.judge import judge_once
+from ecg_edgebench.judging.runners import Here
+from ecg_edgebench.judging.submissions import read_submission
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.task.loading import find_task
 
@@ -41,7 +44,7 @@ def judge_seconds() -> float:
     task = find_task(Repo.find(Path(__file__).resolve().parents[1] / "task_repo"), "fed")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.py").write_text(SUBMISSION)
-        result = local.judge(task, Path(folder), task.cohort("smoke")).result
+        result = judge_once(task, task.cohort("smoke"), read_submission(task, folder), Here()).result
     if not result["valid"] or len(result["metrics"]["bytes"]["by_site"]) != HOSPITALS:
         sys.exit(f"The judge did not run {HOSPITALS} hospitals: {result['summary']}")
     return float(result["log"].partition("seconds")[2].split()[0]) / TIMED

@@ -13,6 +13,7 @@ from kits.beats.conditions import CONDITIONS, Conditions
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record, read_records
 from runtime.evidence import Outcome
+from runtime.faults import Fault
 from runtime.metrics import METRICS
 from runtime.scoring import Scorer
 from runtime.settings import Cohort, load_settings, resolve
@@ -47,6 +48,8 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
     With the cohort's option `conditions`, the score is the mean over `kits.beats.conditions`.
     """
     classes, scored = list(protocol["classes"]), cohort.options.get("scored", protocol["scored"])
+    if unknown := set(scored) - set(classes):
+        raise Fault(f"task.yaml: cohorts.{cohort.name}.options.scored: {min(unknown)} is none of the classes.")
     subjects, rows = cohort.subjects("hidden"), list[metrics.Row]()
     matrices: dict[str, metrics.Matrix] = {}
     strips: dict[tuple[str, str], dict[str, Any]] = {}

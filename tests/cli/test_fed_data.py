@@ -13,7 +13,7 @@ import pytest
 import wfdb
 from numpy.testing import assert_array_equal
 
-from ecg_edgebench.bundle import package
+from ecg_edgebench.task.bundles import package
 from fed_mirror import EXCLUDED, LEADS, write_mirror, write_wfdb
 from fed_support import PROTOCOL, TASK, Folder
 from loopback import serving
@@ -60,7 +60,7 @@ def test_the_split_tables_follow_from_the_mirror(mirror, tmp_path):
 
 def test_the_ledger_counts_the_pilots_exclusions(mirror):
     printed = re.search(r"^excluded: (.*)", cli("data", FED).stdout, re.MULTILINE)[1]
-    counts = TASK.parts["excluded"].pin["counts"]
+    counts = TASK.parts["excluded"].pin.counts
     assert json.loads(printed) == counts
     excluded = {site: sum(reasons.values()) for site, reasons in counts["excluded"].items()}
     assert excluded == {"ptbxl": 500 - 441, "shaoxing": 800 - 681, "georgia": 71 - 41, "cpsc": 150 - 118}
@@ -85,7 +85,7 @@ def test_sph_metadata_gives_the_papers_rows_labels_and_split(mirror):
 
 @pytest.mark.parametrize("source", ["ptbxl", "shaoxing", "georgia", "cpsc"])
 def test_real_signals_equal_the_wfdb_librarys(mirror, source):
-    folder = mirror / TASK.sources[source]["path"]
+    folder = mirror / TASK.sources[source].path
     publisher = WFDB_PUBLISHERS[source](Folder(folder), source)
     paths = [record["path"] for record in TASK.parts["train"].records if record["source"] == source]
     readable = [path for path in paths if ".mat" not in (folder / f"{path}.hea").read_text().split()[0]][:10]
@@ -216,7 +216,7 @@ def prepare_changed(mirror, tmp_path, suffix, change):
     """`data`, from a mirror in which one file of the first recording is changed."""
     shutil.copytree(mirror, tmp_path / "mirror", copy_function=lambda file, link: Path(link).symlink_to(file))
     record = TASK.parts["sample"].records[0]
-    file = tmp_path / "mirror" / TASK.sources["cpsc"]["path"] / (record["path"] + suffix)
+    file = tmp_path / "mirror" / TASK.sources["cpsc"].path / (record["path"] + suffix)
     content = change(file.read_bytes())
     file.unlink()
     file.write_bytes(content)

@@ -14,10 +14,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ecg_edgebench import local, submissions
-from ecg_edgebench.bundle import package, private_sources, source_files
+from ecg_edgebench.judging import data
+from ecg_edgebench.judging import submissions
+from ecg_edgebench.task.bundles import package
+from ecg_edgebench.task.sources import private_sources, source_files
+from ecg_edgebench.files import write_tree
+from ecg_edgebench.judging.staging import staged
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.formats import flower
+from ecg_edgebench.delivery import flower
 from fed_mirror import write_wfdb
 from fed_support import TASK, plain_model
 from support import FED, MITBIH, cli, judged, load, replace_in
@@ -54,7 +58,7 @@ assert not keeper.folder.exists()
 
 def export(folder, submission=TASK.solutions["starter"]):
     (folder / "app").mkdir()
-    flower.export(package(TASK), folder / "app", submission)
+    flower.export(package(TASK), folder / "app", submissions.read_submission(TASK, submission).files)
     return folder / "app"
 
 
@@ -80,7 +84,7 @@ def listening(port):
 @contextlib.contextmanager
 def deployment(folder, cohort):
     """Gives a function that runs an app to its end, and gives its output folder."""
-    parts, sites = local.prepare(TASK, cohort), {}
+    parts, sites = data.prepare(TASK, cohort), {}
     for role, name in (("train", "train"), ("hidden", "test")):
         for file in sorted(parts[cohort.parts[role].name].glob("*.npy")):
             site, kind, _ = file.name.split(".")
@@ -134,12 +138,12 @@ def run_on_flower(tmp_path_factory):
 def test_flower_gives_the_judges_final_model(run_on_flower, tmp_path):
     """Scaffold keeps a control variate at each hospital, so a lost module state would show from round 1."""
     cohort = TASK.cohort("smoke")
-    submission = submissions.lay_out(TASK, TASK.solutions["scaffold"], tmp_path, cohort.limits)
+    write_tree(submission := tmp_path / "solution", submissions.solution_files(TASK, "scaffold"))
     replace_in(submission / "model.py", "ROUNDS = 100", "ROUNDS = 2")  # a round on Flower takes seconds
     out = run_on_flower(export(tmp_path, submission))
     report, metrics = json.loads((out / "report.json").read_text()), judged(submission, task=FED)["metrics"]
     assert report["valid"], report
-    with local.staged(TASK, cohort) as stage:
+    with staged(TASK, cohort) as stage:
         arguments = [stage.data, submission, tmp_path / "judge.npz"]
         subprocess.run([sys.executable, "-c", JUDGES_MODEL, *arguments], cwd=stage.code, check=True)
     with np.load(out / "model.npz") as ours, np.load(tmp_path / "judge.npz") as judges:
@@ -186,13 +190,15 @@ def test_the_export_holds_the_unchanged_submission_and_nothing_hidden(tmp_path):
 
 
 def test_the_export_refuses_what_cannot_run(tmp_path):
-    with pytest.raises(CannotDo, match="has no Flower app"):
-        flower.export(package(load(MITBIH)), tmp_path, tmp_path)
-    with pytest.raises(CannotDo, match=r"one model\.py"):
-        flower.export(package(TASK), tmp_path, tmp_path)
     (plain_model(tmp_path / "model") / "weights.npy").touch()
-    with pytest.raises(CannotDo, match="source only"):
-        flower.export(package(TASK), tmp_path, tmp_path / "model")
+    (tmp_path / "empty").mkdir()
+    for task, submission, said in (
+        (MITBIH, "starter", "has no Flower app"),
+        (FED, tmp_path / "empty", "is empty"),
+        (FED, tmp_path / "model", "source only"),
+    ):
+        done = cli("export", "flower", task, "--submission", submission, "--out", tmp_path / "app")
+        assert (done.returncode, said in done.stderr, (tmp_path / "app").exists()) == (2, True, False)
 
 
 def test_a_site_prepares_its_own_recordings(tmp_path):
