@@ -45,9 +45,9 @@ def judge_seconds() -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.py").write_text(SUBMISSION)
         result = judge_once(task, task.cohort("smoke"), read_submission(task, folder), Here()).result
-    if not result["valid"] or len(result["metrics"]["bytes"]["by_site"]) != HOSPITALS:
-        sys.exit(f"The judge did not run {HOSPITALS} hospitals: {result['summary']}")
-    return float(result["log"].partition("seconds")[2].split()[0]) / TIMED
+    if not result.valid or len(result.model_dump()["metrics"]["local"]) != HOSPITALS:
+        sys.exit(f"The judge did not run {HOSPITALS} hospitals: {result.summary}")
+    return float(result.log.partition("seconds")[2].split()[0]) / TIMED
 
 
 def keep_flower_on_this_machine(home: Path) -> None:

@@ -21,11 +21,14 @@ import numpy as np
 
 from ecg_edgebench.judging import archive
 from ecg_edgebench.paths import PACKAGED_REPO
+from ecg_edgebench.shared import faults, submission
+from ecg_edgebench.task.spec import Limits
 
 sys.path.insert(0, str(PACKAGED_REPO))
 from runtime import wire
 
 LIMIT_BYTES = 1 << 20
+LIMITS = Limits(submission_kib=LIMIT_BYTES >> 10, submission_files=50)
 MAX_ALLOCATION = 16 << 20
 
 
@@ -59,16 +62,13 @@ def with_tar_checksums(data: bytes) -> bytes:
 
 def fuzz_archive(data: bytes) -> None:
     for form in {data, gzip.compress(with_tar_checksums(data), 1)}:
-        with tempfile.TemporaryDirectory() as scratch:
-            target = Path(scratch, "a", "b")
-            target.mkdir(parents=True)
-            try:
-                archive.unpack(io.BytesIO(form), target, LIMIT_BYTES, 50)
-            except archive.BadArchive:
-                continue
-            made = [path for path in Path(scratch).rglob("*") if path.is_symlink() or not path.is_dir()]
-            assert all(path.is_relative_to(target) and not path.is_symlink() for path in made)
-            assert sum(path.stat().st_size for path in made) <= LIMIT_BYTES
+        try:
+            with archive.open_archive(io.BytesIO(form), LIMIT_BYTES) as listed:
+                files = submission.select(archive.as_sforge_reads_it(listed), LIMITS)
+        except faults.Rejected:
+            continue
+        assert all(Path("/top", name).resolve().is_relative_to("/top") for name in files)
+        assert sum(map(len, files.values())) <= LIMIT_BYTES
 
 
 def wire_seeds() -> list[bytes]:
@@ -109,7 +109,7 @@ def bounded(target: Callable[[bytes], None]) -> Callable[[bytes], None]:
 
 def main(name: str, seconds: str = "600") -> None:
     target, seeds = {"wire": (fuzz_wire, wire_seeds), "archive": (fuzz_archive, archive_seeds)}[name]
-    for module in (wire, archive, tarfile, zipfile, gzip):
+    for module in (wire, archive, submission, tarfile, zipfile, gzip):
         own = [
             thing for thing in vars(module).values() if getattr(thing, "__module__", "") == module.__name__
         ]

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ecg_edgebench.judging import data
-from ecg_edgebench.task.loading import find_task, load_task
-from ecg_edgebench.task.model import OFFICIAL, Task
 from ecg_edgebench.judging.judge import judge_once
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import read_submission
 from ecg_edgebench.paths import Repo
+from ecg_edgebench.task.loading import find_task, load_task
+from ecg_edgebench.task.model import OFFICIAL, Task
 from paired import Command, compare
 
 RUN = """
@@ -87,7 +87,10 @@ def scaling(task: Task, scratch: Path) -> dict[str, Any]:
     watcher.mkdir()
     shutil.copy(task.solutions["trivial"], watcher)
     (watcher / "model.py").write_text(TRIVIAL_WITH_PEAK)
-    logs = [judge_once(larger, larger.cohort(name), read_submission(larger, watcher), Here()).result.log for name in ("ten", OFFICIAL)]
+    logs = [
+        judge_once(larger, larger.cohort(name), read_submission(larger, watcher), Here()).result.log
+        for name in ("ten", OFFICIAL)
+    ]
     peaks = [int(log.split()[-2]) // 1024 for log in logs]
     times = compare(judge("trivial", "--cohort=ten", f"--task-repo={scratch}"), judge("trivial"), pairs=5)
     return {"time": times, "evaluator_mib": peaks, "memory_ratio": round(peaks[0] / peaks[1], 2)}
@@ -102,7 +105,12 @@ def main(scratch: Path) -> None:
     mirror = os.environ["ECG_EDGEBENCH_MIRROR"] + "/mitdb/1.0.0/"
     stems = [mirror + record["name"] for part in ("ds1", "ds2") for record in task.parts[part].records]
     bare = python(
-        BARE, task.solutions["reference"], task.repo.root, json.dumps(task.protocol), folders["ds1"], folders["ds2"]
+        BARE,
+        task.solutions["reference"],
+        task.repo.root,
+        json.dumps(task.protocol),
+        folders["ds1"],
+        folders["ds2"],
     )
     print(json.dumps({"five seconds, against wfdb": compare(judge(five), python(PLAIN, five, *stems), 5)}))
     print(json.dumps({"ten times the hidden records": scaling(task, scratch)}))

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from ecg_edgebench.paths import PACKAGED_REPO
-from ecg_edgebench.task.model import Task
 
 sys.path.insert(0, str(PACKAGED_REPO))
 from kits.beats import metrics
@@ -55,12 +54,12 @@ def probed_files(files: dict[str, bytes], table: Table) -> dict[str, bytes]:
 class Replay:
     """The score that the judge gives the model under a table."""
 
-    def __init__(self, task: Task, result: dict[str, Any]) -> None:
+    def __init__(self, result: dict[str, Any]) -> None:
         records = sorted(
             result["metrics"]["per_record"], key=lambda r: hashlib.sha256(r["name"].encode()).digest()
         )
         self._matrices = [np.array(record["confusion"]) for record in records]
-        self._classes, self._scored = list(task.protocol["classes"]), task.protocol["scored"]
+        self._classes, self._scored = result["metrics"]["classes"], list(result["metrics"]["per_class"])
         self.records = len(records)
 
     def __call__(self, table: Table) -> float:

@@ -58,5 +58,6 @@ base_images:
     - typing-extensions==4.16.0
     - tzdata==2026.6
     - urllib3==2.8.1
+    - webencodings==0.6.1
     - wfdb==4.3.1
     - yarl==1.25.1

@@ -1,14 +1,12 @@
-# Written by `ecg-edgebench generate`: the recommended settings for `sforge run --experiment`.
-# Every score tells the agent something about the hidden labels, hence the cap. Timed
-# evaluations are off, as they would compete for the best score outside the cap.
+# Written by `ecg-edgebench generate`: EdgeBench's own settings, for `sforge run --experiment`.
+# Probing the feedback score does not raise the final score, so submissions need no cap.
 defaults:
   timeout: 43200
+  eval_interval: 1800
   submission_cooldown: 120
-  disable_auto_eval: true
-  internet: false
   work_cpu_limit: 4
+  judge_cpu_limit: 4
+  internet: false
 tasks:
-  fed_ecg_multisite:
-    max_submissions: 20
-  mitbih_interpatient_arrhythmia:
-    max_submissions: 20
+  fed_ecg_multisite: {}
+  mitbih_interpatient_arrhythmia: {}

@@ -13,8 +13,8 @@ import pytest
 import wfdb
 import yaml
 
-from ecg_edgebench.task.bundles import package
 from ecg_edgebench.files import sha256, write_tree
+from ecg_edgebench.task.bundles import package
 from ecg_edgebench.task.scaffold import create_task
 from loopback import serving
 from support import FED, MITBIH, cli, judged, load, write_model

@@ -14,17 +14,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ecg_edgebench.judging import data
-from ecg_edgebench.judging import submissions
+from ecg_edgebench.delivery import flower
+from ecg_edgebench.files import write_tree
+from ecg_edgebench.judging import data, submissions
+from ecg_edgebench.judging.staging import staged
 from ecg_edgebench.task.bundles import package
 from ecg_edgebench.task.sources import private_sources, source_files
-from ecg_edgebench.files import write_tree
-from ecg_edgebench.judging.staging import staged
-from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.delivery import flower
 from fed_mirror import write_wfdb
 from fed_support import TASK, plain_model
-from support import FED, MITBIH, cli, judged, load, replace_in
+from support import FED, MITBIH, cli, judged, replace_in
 
 PROGRAMS = Path(sys.executable).parent
 PATIENCE = 300

@@ -224,7 +224,7 @@ def study(judge_server):
     """The runs of an agent that improves, and of one that submits what 360 probes of the score gave."""
     url, logs, variables = judge_server
     task, secret = load(MITBIH), b"print('SECRET', r.signal[0]) or (r.name != 'rehearsal' and {}['SECRET'])"
-    replay = Replay(task, judged("starter", cohort="official"))
+    replay = Replay(judged("starter", cohort="official"))
     plans = {
         "improver": [
             {"model.py": b"fit = len\ndef predict(m, r): return %s or ['N'] * len(r.beats)\n" % secret},

@@ -49,7 +49,9 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
     """
     classes, scored = list(protocol["classes"]), cohort.options.get("scored", protocol["scored"])
     if unknown := set(scored) - set(classes):
-        raise Fault(f"task.yaml: cohorts.{cohort.name}.options.scored: {min(unknown)} is none of the classes.")
+        raise Fault(
+            f"task.yaml: cohorts.{cohort.name}.options.scored: {min(unknown)} is none of the classes."
+        )
     subjects, rows = cohort.subjects("hidden"), list[metrics.Row]()
     matrices: dict[str, metrics.Matrix] = {}
     strips: dict[tuple[str, str], dict[str, Any]] = {}

@@ -2,15 +2,16 @@
 
 import csv
 import re
+from functools import partial
 
 import numpy as np
-import wfdb
 from numpy.typing import NDArray
 
 from public.labels import label_names
 from public.rules import Stored, admit
 from public.sites import Recording, store_site
 from runtime.build import Build
+from runtime.wfdb_records import read_signals
 
 SITE = "new_hospital"
 COLUMNS = ("Rhythms", "Conduction abnormalities", "Extrasystolies")
@@ -29,11 +30,9 @@ def _labels(build: Build, row: dict[str, str]) -> NDArray[np.uint8]:
 
 def _recording(build: Build, row: dict[str, str]) -> Recording:
     [source], name = build.sources, row["ID"]
-    build.fetch(source, f"data/{name}.dat")
-    header = build.fetch(source, f"data/{name}.hea")
-    record = wfdb.rdrecord(str(header.with_suffix("")), physical=False)
-    samples = record.d_signal.T
-    stored = Stored(samples, samples / STEPS_PER_MILLIVOLT, record.sig_name, record.fs)
+    signals = read_signals(partial(build.fetch, source), f"data/{name}")
+    samples = np.array([lead.samples for lead in signals.leads])
+    stored = Stored(samples, samples / STEPS_PER_MILLIVOLT, [lead.name for lead in signals.leads], signals.fs)
     return Recording(name, name, _labels(build, row), admit(stored, build.protocol))  # one for each person
 
 
