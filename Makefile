@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-# SForge 1.0.0, the pin, lies beside the installed 1.1.0: the delivery is checked against both.
+# SForge 1.0.0, the reference release, lies beside the installed 1.1.0: the delivery is checked against both.
 PIN := $(VENV)/sforge-pin
 UV_LOCK := uv pip compile --quiet --no-header --no-annotate --generate-hashes --python-version 3.11
 

@@ -12,7 +12,7 @@ import sys
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import h5py
 import numpy as np
@@ -26,8 +26,9 @@ sys.path += [str(TASK.folder), str(TASK.repo.root)]
 
 from public.synthetic import make_recording  # noqa: E402
 
-PAPER: dict[str, int] = TASK.parts["full_train"].options["paper"]
-LEADS: list[str] = TASK.protocol["leads"]
+PROTOCOL: dict[str, Any] = TASK.protocol
+PAPER = cast(dict[str, int], TASK.parts["full_train"].options["paper"])
+LEADS: list[str] = PROTOCOL["leads"]
 PATTERNS = 100  # made for each site; further recordings are these, started at other samples
 Samples = NDArray[np.int16]
 # What each site holds on top of its eligible recordings, under the rule that it breaks.
@@ -69,7 +70,7 @@ def _recordings(site: str, vocabulary: str, count: int) -> Recordings:
     patterns = []
     for number in range(2 * min(count, PATTERNS)):
         made = make_recording(site, number, TASK.protocol)
-        labels = (TASK.protocol["labels"][column] for column in np.flatnonzero(made.labels))
+        labels = (PROTOCOL["labels"][column] for column in np.flatnonzero(made.labels))
         if codes := [str(label[vocabulary][0]) for label in labels if vocabulary in label]:
             patterns.append((np.rint(made.admitted.signal.astype(float) * 1000).astype(np.int16), codes))
     for number in range(count):

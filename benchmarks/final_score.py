@@ -1,4 +1,4 @@
-"""What probing and memory buy on MIT-BIH: each solution's feedback score and final score, by the real judge."""
+"""What probing and memory buy on MIT-BIH: each solution's feedback and final score, by the real judge."""
 
 import json
 

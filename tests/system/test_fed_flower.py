@@ -16,7 +16,8 @@ import pytest
 
 from ecg_edgebench.delivery import flower
 from ecg_edgebench.files import write_tree
-from ecg_edgebench.judging import data, submissions
+from ecg_edgebench.judging import submissions
+from ecg_edgebench.judging.data import prepare
 from ecg_edgebench.judging.staging import staged
 from ecg_edgebench.task.bundles import package
 from ecg_edgebench.task.sources import private_sources, source_files
@@ -82,7 +83,7 @@ def listening(port):
 @contextlib.contextmanager
 def deployment(folder, cohort):
     """Gives a function that runs an app to its end, and gives its output folder."""
-    parts, sites = data.prepare(TASK, cohort), {}
+    parts, sites = prepare(TASK, cohort), {}
     for role, name in (("train", "train"), ("hidden", "test")):
         for file in sorted(parts[cohort.parts[role].name].glob("*.npy")):
             site, kind, _ = file.name.split(".")

@@ -41,8 +41,8 @@ def make_folds(records: list[Record], subjects: dict[str, str], count: int, seed
 
 
 def run_fold(request: Request, held_out: list[str]) -> dict[str, Predicted]:
-    settings, records, answers, conditions = load_settings(), load_train(), {}, None
-    cohort = settings.cohort()
+    settings, records, answers = load_settings(), load_train(), dict[str, Predicted]()
+    cohort, conditions = settings.cohort(), None
     if "workspace" in cohort.folders and not (request.quick or request.check):
         conditions = Conditions(cohort.part("workspace"), settings.protocol["fs"])
     with open_trial(settings, cohort.limits, request.solution) as trial:
