@@ -18,6 +18,7 @@ def synthetic(build: Build) -> None:
     fs = build.info["fs"] = build.protocol["fs"]
     for number, record in enumerate(build.records):
         random = np.random.default_rng(list(hashlib.sha256(record["name"].encode()).digest()))
-        sums, span = random.normal(size=(SYNTHETIC_SECONDS * fs, 2)).cumsum(0), 1 + fs // 10 ** (number + 1)
+        span = 1 + fs // 10 ** (number + 1)
+        sums = random.normal(size=(SYNTHETIC_SECONDS * fs + span, 2)).cumsum(0)
         build.save(record["name"], chosen_half(build, (sums[span:] - sums[:-span]).astype(np.float32)))
     build.counts = {"records": len(build.records)}
