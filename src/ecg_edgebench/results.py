@@ -166,10 +166,12 @@ class FinalGain(Gain):
 
 
 class SignalGain(Gain):
-    """On a cohort of changed signals. The cohort's numeric options, such as a noise level, stand beside."""
+    """On a cohort of changed signals. The cohort's numeric options stand beside these fields."""
 
     kind: str
     """`shift` or `noise`."""
+    snr_db: float | None = None
+    """The cohort's option of this name. It is null, and never absent, where there is none."""
 
 
 class Step(Stored):

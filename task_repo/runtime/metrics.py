@@ -50,9 +50,15 @@ def _scikit_learn(name: str, scale: float = 100, **options: Any) -> Callable[[Ar
     return function
 
 
-def _ranking(name: str, *, needs_negative: bool) -> Callable[[Array, Array], float]:
+def _area_under_roc(true: Array, scores: Array) -> float:
+    """The steps of `roc_auc_score` without its checks, which take most of a resample's time."""
+    from sklearn.metrics import auc, roc_curve
+
+    return 100 * float(auc(*roc_curve(true, scores)[:2]))
+
+
+def _ranking(of_label: Callable[[Array, Array], float], *, needs_negative: bool) -> Callable[..., float]:
     """The mean over those labels for which the metric is defined."""
-    of_label = _scikit_learn(name)
 
     def function(true: Array, predicted: Array) -> float:
         labels = zip(true.reshape(len(true), -1).T, predicted.reshape(len(true), -1).T, strict=True)
@@ -66,8 +72,8 @@ METRICS = {
     "f1_macro": Metric(_scikit_learn("f1_score", average="macro", zero_division=0), of_totals=f1_macro),
     "f1_micro": Metric(_scikit_learn("f1_score", average="micro", zero_division=0), of_totals=f1_micro),
     "accuracy": Metric(_scikit_learn("accuracy_score")),
-    "auroc": Metric(_ranking("roc_auc_score", needs_negative=True)),
-    "average_precision": Metric(_ranking("average_precision_score", needs_negative=False)),
+    "auroc": Metric(_ranking(_area_under_roc, needs_negative=True)),
+    "average_precision": Metric(_ranking(_scikit_learn("average_precision_score"), needs_negative=False)),
     "mae": Metric(_scikit_learn("mean_absolute_error", 1), "minimize", percent=False),
     "rmse": Metric(_scikit_learn("root_mean_squared_error", 1), "minimize", percent=False),
 }

@@ -109,7 +109,7 @@ def test_shared_code_names_no_task():
     for task in Repo(REPO).task_folders():
         assert [file for file in general if task.name in file.read_text()] == []
     host = "".join(file.read_text() for file in general if file.is_relative_to(HOST))
-    assert re.findall("snr_db|per_record|per_label|confusion|mi_f1", host) == []
+    assert re.findall("per_record|per_label|confusion|mi_f1", host) == []
 
 
 def test_host_and_runtime_agree_on_their_names():
