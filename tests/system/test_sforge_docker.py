@@ -192,7 +192,7 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
 
 
 @pytest.fixture(scope="module")
-def judge_server(docker_client, readme, tmp_path_factory):
+def judge_server(docker_client, base_image, readme, tmp_path_factory):
     """A real `sforge serve`: its address, its log folder, and the variables for `sforge run`."""
     folder = tmp_path_factory.mktemp("study")
     # `sforge run` tidies the host's firewall through sudo even when it adds no rule. Deny it that.
@@ -203,7 +203,9 @@ def judge_server(docker_client, readme, tmp_path_factory):
         "SFORGE_LOG_DIR": str(folder / "logs"),
     }
     # This machine's address on Docker's bridge: containers reach it, and the outside does not.
-    host = docker_client.networks.get("bridge").attrs["IPAM"]["Config"][0]["Gateway"]
+    with engine.idle(docker_client, base_image) as container:
+        container.reload()
+        host = container.attrs["NetworkSettings"]["Networks"]["bridge"]["Gateway"]
     with socket.create_server((host, 0)) as reserved:
         port = reserved.getsockname()[1]
     serve = [sys.executable, "-m", "sforge", "serve", "--host", host, "--port", str(port)]
