@@ -146,6 +146,14 @@ def test_each_kind_opens_with_no_error_and_no_request(documents, opened, tmp_pat
     )
 
 
+def test_the_leaderboard_needs_no_sideways_scrolling_on_a_phone(documents, opened, tmp_path):
+    page = opened(page_of(tmp_path, documents["leaderboard"]))
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll')].map(e => e.scrollWidth - e.clientWidth)"
+    ) == [0, 0]
+
+
 def test_markup_from_a_task_and_a_submission_shows_as_text(home, documents, opened, tmp_path):
     page = opened(page_of(tmp_path, documents["beats"], documents["invalid"], repo=home / "task_repo"))
     assert page.title() == f"ECG-EdgeBench: Beats {MARKUP}"
