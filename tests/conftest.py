@@ -9,6 +9,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import Repo
 from support import ROOT, load
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else each of hundreds of commands compiles the host anew
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -151,8 +152,13 @@ class Build:
         """All at once, so that a builder that asks for one file after another does not wait for each."""
         files = self._pinned_files() if self._remote else []
         meter = Meter(self.name, sum(pin["size"] for *_, pin in files))
-        for _ in in_order(lambda file: self._fetcher.get(*file, meter), files, DOWNLOADS_AT_ONCE, len(files)):
-            pass
+        with ThreadPoolExecutor(1) as meanwhile:
+            if any(file.endswith(".hea") for _, file, _ in files):
+                meanwhile.submit(__import__, "runtime.wfdb_library")  # slow, and the network leaves us time
+            for _ in in_order(
+                lambda file: self._fetcher.get(*file, meter), files, DOWNLOADS_AT_ONCE, len(files)
+            ):
+                pass
 
     def finish(self) -> None:
         for name, array in self._allocated.items():

@@ -12,6 +12,7 @@ PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS =
 
 _CLONE_NEWNS = 0x20000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CAPABILITY_VERSION_3 = 0x20080522
 # Landlock has the same call numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -33,6 +34,14 @@ def _call(function: str, *arguments: int | bytes | None) -> int:
 
 def prctl(option: int, value: int) -> None:
     _call("prctl", option, value, 0, 0, 0)
+
+
+def keep_freed_memory() -> None:
+    """For work that makes one large array after another: fresh pages for each cost more than the work."""
+    if hasattr(_libc, "mallopt"):
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 256 << 20)):
+            _libc.mallopt(option, size)
+        _libc.mallopt(_M_ARENA_MAX, 1)
 
 
 def drop_capabilities() -> None:

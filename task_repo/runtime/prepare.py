@@ -9,7 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
-from runtime import raw_files
+from runtime import linux, raw_files
 from runtime.build import Build
 from runtime.faults import Fault, located
 from runtime.fetch import Fetcher, Forbidden
@@ -100,6 +100,7 @@ def main(*arguments: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # By default a thread in NumPy waits 5 ms at every step for one that is parsing annotations.
     sys.setswitchinterval(0.0002)
+    linux.keep_freed_memory()
     settings = load_settings()
     try:
         prepare(settings, given.data, given.parts or list(settings.parts), given.write_mirror)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# The built-in metrics that are errors, to be minimised. The others are in per cent, to be maximised.
+ERRORS = ("mae", "rmse")
+BUILT_IN = ("f1_macro", "f1_micro", "accuracy", "auroc", "average_precision", *ERRORS)
 BOUND = 1e9  # every valid score lies inside it, so that an invalid result can lie at it
 
 

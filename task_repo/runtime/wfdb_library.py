@@ -1,8 +1,13 @@
 """The wfdb library, which is slow to import and so is imported only where a record is read."""
 
-import wfdb
-from pandas import DataFrame  # type: ignore[import-untyped]
-from wfdb.io import _header
+from typing import Any
+
+from runtime.startup import importing
+
+with importing():
+    import wfdb
+    from pandas import DataFrame  # type: ignore[import-untyped]
+    from wfdb.io import _header, annotation
 
 __all__ = ["wfdb"]
 
@@ -24,3 +29,16 @@ class _SignalSpecs(DataFrame):  # type: ignore[misc]
 
 
 _header.SIGNAL_SPECS = _SignalSpecs(_header.SIGNAL_SPECS)
+_SKIP = 59  # the code of a gap that is too long for an annotation's ten bits of time
+_own_core_fields = annotation.proc_core_fields
+
+
+def _core_fields(pairs: Any, at: int) -> Any:
+    """wfdb's step for each annotation, in Python's integers. NumPy's take half of the time of a file."""
+    high = pairs.item(at, 1)
+    if high >> 2 == _SKIP:
+        return _own_core_fields(pairs, at)
+    return pairs.item(at, 0) + 256 * (high & 3), high >> 2, at + 1
+
+
+annotation.proc_core_fields = _core_fields

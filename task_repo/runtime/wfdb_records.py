@@ -117,10 +117,12 @@ def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> 
 
     file = fetch(f"{signals.name}.{extension}")
     with _blaming(signals.name), _staged({"r.atr": file}) as stem, _decoding(file.name):
-        stored = wfdb.rdann(str(stem), "atr")
+        stored = wfdb.rdann(str(stem), "atr", return_label_elements=["label_store"])
+        stored.label_store, kinds = np.unique(stored.label_store, return_inverse=True)
+        stored.set_label_elements("symbol")  # once for each kind, as pandas is slow at it
     positions = np.rint(stored.sample * (signals.fs / (stored.fs or signals.frame_rate))).astype(np.int64)
     order = np.argsort(positions, kind="stable")
-    return Annotations(positions[order], np.array(stored.symbol, str)[order])
+    return Annotations(positions[order], np.array(stored.symbol, str)[kinds[order]])
 
 
 def _read_leads(

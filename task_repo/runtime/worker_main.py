@@ -11,6 +11,7 @@ from typing import Any
 
 from runtime.faults import BadAnswer
 from runtime.guards import Cell, confine
+from runtime.startup import importing
 
 
 def main(launch: str) -> None:
@@ -25,10 +26,11 @@ def main(launch: str) -> None:
 
 def _serve(spec: dict[str, Any], solution: str, isolation: dict[str, bool]) -> None:
     # NumPy starts threads on import, and guards bind only the threads that start after them.
-    from runtime.settings import resolve
-    from runtime.wire import Message, WireError, decode, encode
+    with importing():
+        from runtime.settings import resolve
+        from runtime.wire import Message, WireError, decode, encode
 
-    make_adapter = resolve(spec["adapter"])
+        make_adapter = resolve(spec["adapter"])
     requests, replies = open(spec["requests"], "rb"), open(spec["replies"], "wb")  # noqa: SIM115
 
     def fill(buffer: memoryview) -> None:

@@ -49,3 +49,12 @@ def test_true_q_is_not_scored_but_calling_q_is_a_miss():
 def test_a_class_that_never_occurs_scores_zero_and_not_nan():
     only_normal = np.array(["N"] * 3)
     assert metrics.score(metrics.confusion(only_normal, only_normal, CLASSES), CLASSES, SCORED) == 25
+
+
+def test_the_host_knows_each_built_in_metric_without_numpy():
+    from runtime import metrics, scale
+
+    known = {
+        name: ("minimize", False) if name in scale.ERRORS else ("maximize", True) for name in scale.BUILT_IN
+    }
+    assert {name: (each.direction, each.percent) for name, each in metrics.METRICS.items()} == known

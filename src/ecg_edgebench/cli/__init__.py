@@ -1,5 +1,7 @@
 """The `ecg-edgebench` command: its exit codes, and errors without tracebacks."""
 
+import atexit
+import gc
 import json
 import os
 import signal
@@ -51,6 +53,10 @@ def _explain(error: BaseException) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Most of a short command is imports, which make no garbage, and BLAS's threads spin while they wait.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers and containers are stopped
     try:
         code = cli.main(arguments, prog_name="ecg-edgebench", standalone_mode=False)

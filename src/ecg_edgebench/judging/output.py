@@ -3,13 +3,12 @@
 import json
 from typing import Self
 
-import numpy as np
-
+from ecg_edgebench import shared  # its modules bring NumPy, which `judge` does without
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import Json
 from ecg_edgebench.results import Result
 from ecg_edgebench.schema import Stored, parse
-from ecg_edgebench.shared import evidence, faults, metrics, scoring
+from ecg_edgebench.shared import faults
 
 FULL_RESULT = "Full result, for maintainers only: "  # starts that line of a harness's output
 
@@ -24,11 +23,13 @@ class Tally(Stored):
     groups: list[str] | None = None
 
     @property
-    def evidence(self) -> "evidence.Counts":
-        return evidence.Counts(np.array(self.counts), self.classes, self.subjects, self.groups)
+    def evidence(self) -> "shared.evidence.Counts":
+        import numpy as np
 
-    def scorer(self, classes: list[str]) -> scoring.Scorer:
-        return scoring.Scorer(self.evidence.over(classes), metrics.METRICS[self.metric])
+        return shared.evidence.Counts(np.array(self.counts), self.classes, self.subjects, self.groups)
+
+    def scorer(self, classes: list[str]) -> "shared.scoring.Scorer":
+        return shared.scoring.Scorer(self.evidence.over(classes), shared.metrics.METRICS[self.metric])
 
 
 class Resamples(Stored):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import Literal
 
-from ecg_edgebench import shared
 from ecg_edgebench.errors import CannotDo, suggestion
 from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.schema import parse
@@ -30,16 +30,17 @@ def _records(folder: Path, listed: str | list[str] | None) -> list[dict[str, str
 
 
 def _scale(spec: ScoreSpec, file: Path) -> scale.Scale:
-    name, metrics = spec.metric or "f1_macro", shared.metrics.METRICS
-    if name in metrics:
-        direction, unit = metrics[name].direction, "%" if metrics[name].percent else spec.unit or ""
+    name = spec.metric or "f1_macro"
+    direction: Literal["maximize", "minimize"]
+    if name in scale.BUILT_IN:
+        direction, unit = ("minimize", spec.unit or "") if name in scale.ERRORS else ("maximize", "%")
         if spec.direction not in (None, direction) or spec.unit not in (None, unit):
             raise CannotDo(
                 f"{file}: score: {name} has the direction {direction} and the unit {unit!r}. "
                 "Leave those keys out, or name another metric."
             )
     elif not re.fullmatch(r"[\w.]+:\w+", name):
-        raise CannotDo(f"{file}: score.metric: {name!r} is not defined. {suggestion(name, metrics)}")
+        raise CannotDo(f"{file}: score.metric: {name!r} is not defined. {suggestion(name, scale.BUILT_IN)}")
     elif spec.direction is None:
         raise CannotDo(f"{file}: score.direction: missing. Say whether to maximize or minimize {name}.")
     else:
