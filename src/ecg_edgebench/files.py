@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing without ever leaving half a file."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -17,6 +18,7 @@ from ecg_edgebench.errors import CannotDo
 
 MAX_TEXT_BYTES = 4 << 20
 MAX_JSON_BYTES = 256 << 20
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 Json = dict[str, JsonValue]  # only for what is a task's or another program's own; ours have models
 
@@ -85,11 +87,23 @@ def to_json(content: object) -> str:
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
+@contextlib.contextmanager
+def _writing_in(place: Path) -> Iterator[None]:
+    """A write that fails names no file, so its disk would be unknown."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in DISK_FULL and not error.filename:
+            error.filename = str(place)
+        raise
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        with _writing_in(path):
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -99,12 +113,16 @@ def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """For a folder that nobody else sees yet."""
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        with _writing_in(folder):
+            (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
 
 
 @contextlib.contextmanager
 def temporary_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="ecg-edgebench-", ignore_cleanup_errors=True) as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="ecg-edgebench-", ignore_cleanup_errors=True) as folder,
+        _writing_in(Path(folder)),
+    ):
         yield Path(folder).resolve()
 
 
@@ -118,7 +136,8 @@ def new_folder(target: Path) -> Iterator[Path]:
     missing = [folder for folder in target.parents if not folder.exists()]
     partial.mkdir(parents=True)
     try:
-        yield partial
+        with _writing_in(target):
+            yield partial
         if target.exists():  # it may be somebody's working folder, so fill it instead of replacing it
             for child in partial.iterdir():
                 child.rename(target / child.name)

@@ -1,6 +1,7 @@
 """The one owner of the layout: task repos, deliveries and the cache."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import urllib.parse
@@ -73,6 +74,8 @@ def private_cache(name: str) -> Path:
         if folder.stat().st_mode & 0o077:
             folder.chmod(0o700)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise CannotDo(
             f"Cannot use the cache {folder}: {error.strerror}. Set {CACHE_VARIABLE} to a folder of your own."
         ) from error

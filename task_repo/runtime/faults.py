@@ -41,6 +41,10 @@ class Rejected(Exception):
         return f"{self.category}: {shown}" if shown else self.category
 
 
+def full_disk(place: object) -> Fault:
+    return Fault(f"The disk that holds {place} is full. Make room on it, or use a folder on another disk.")
+
+
 def printable(text: str, limit: int) -> str:
     """Bound untrusted text, keeping both ends, and replace what a terminal or a parser would act on."""
     if len(text) > limit:

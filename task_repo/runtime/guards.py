@@ -10,9 +10,11 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from runtime import linux
+from runtime import linux, processes
 from runtime.closed_paths import SYSTEM, around, installed_packages, interpreter_paths
+from runtime.remedies import remedy
 
 REQUIRED = ("user", "limits", "no_new_privileges", "seccomp")  # an image refuses to score without these
 MAX_FILE_BYTES = 1 << 30
@@ -23,6 +25,13 @@ _NETWORK_CALLS = ("socket", "bind", "connect", "io_uring_setup")
 _ESCAPE_CALLS = ("setsid", "setpgid", "unshare", "setns")
 _SPYING_CALLS = ("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "perf_event_open", "bpf")
 _SHARING_CALLS = ("shmget", "shmat", "msgget", "semget", "mq_open", "add_key", "keyctl", "request_key")
+# Landlock does not cover these. The numbers, which older libseccomps cannot name, are the same on every
+# architecture: fchmodat2, setxattrat, removexattrat and file_setattr.
+_ATTRIBUTE_CALLS = (
+    *("chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat"),
+    *("utime", "utimes", "futimesat", 452, 463, 466, 469),
+    *("setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,8 +46,9 @@ class Cell:
     closed: Sequence[str] = ()  # task repos and data, which it may not read wherever they lie
 
 
-def confine(cell: Cell) -> dict[str, bool]:
-    """Apply each guard that this machine allows, and say which took hold."""
+def confine(cell: Cell, because: dict[str, str] | None = None) -> dict[str, bool]:
+    """Apply each guard that this machine allows, and say which took hold. `because` is told of the others."""
+    because = {} if because is None else because
     guards: dict[str, Callable[[Cell], None]] = {
         "task_repos": _cover_closed_paths,
         "user": _become_own_user,
@@ -54,11 +64,14 @@ def confine(cell: Cell) -> dict[str, bool]:
     with contextlib.suppress(ImportError, RuntimeError, OSError):
         import pyseccomp  # noqa: F401  (it runs ldconfig to find its library, so load it while we may)
     for name, guard in guards.items():
-        with contextlib.suppress(OSError, ImportError, RuntimeError, ValueError):
+        try:
             guard(cell)
             applied[name] = True
+        except (OSError, ImportError, RuntimeError, ValueError) as error:
+            because[name] = remedy(name, error)
     applied["task_repos"] |= applied["landlock"]  # which closes them too, and needs no root
-    linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
+    with contextlib.suppress(OSError):
+        linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
     return applied
 
 
@@ -97,6 +110,8 @@ def _limit_resources(cell: Cell) -> None:
         resource.setrlimit(kind, (allowed, allowed))
     with contextlib.suppress(OSError):  # out of memory, the kernel should end us and not the evaluator
         Path("/proc/self/oom_score_adj").write_text("1000")
+    if not processes.can_be_watched():
+        raise OSError("/proc shows no memory of a process, so the limits on memory and processes cannot fire")
 
 
 def _forbid_new_privileges(cell: Cell) -> None:
@@ -113,6 +128,20 @@ def _restrict_paths(cell: Cell) -> None:
     linux.landlock(readable, writable, listable=shared)  # Python lists a folder to import from it
 
 
+def _freeze_attributes(rules: Any) -> None:
+    """No file's mode, owner or times change. The calls seem to work, since copying a file makes them."""
+    import pyseccomp
+    from pyseccomp import EQ, NE, Arg
+
+    ignore = pyseccomp.ERRNO(0)
+    for call in _ATTRIBUTE_CALLS:
+        rules.add_rule(ignore, call)
+    rules.add_rule(ignore, "utimensat", Arg(2, NE, 0))
+    rules.add_rule(ignore, "utimensat", Arg(2, EQ, 0), Arg(1, EQ, 0))
+    # `Path.touch` creates its file only if setting a path's time to now has failed.
+    rules.add_rule(pyseccomp.ERRNO(errno.EPERM), "utimensat", Arg(2, EQ, 0), Arg(1, NE, 0))
+
+
 def _filter_calls(cell: Cell) -> None:
     import pyseccomp
 
@@ -120,6 +149,8 @@ def _filter_calls(cell: Cell) -> None:
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     for call in (*_NETWORK_CALLS, *_ESCAPE_CALLS, *_SPYING_CALLS, *_SHARING_CALLS):
         rules.add_rule(deny, call)
+    if os.getuid() != cell.uid:  # it owns the user's files
+        _freeze_attributes(rules)
     # A pair of stream sockets is a pipe. A datagram one could be aimed at any local address.
     for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
         rules.add_rule(deny, "socketpair", pyseccomp.Arg(1, pyseccomp.MASKED_EQ, 0xF, int(kind)))

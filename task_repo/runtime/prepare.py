@@ -5,13 +5,12 @@ import errno
 import fcntl
 import os
 import shutil
-import signal
 import sys
 from pathlib import Path
 
-from runtime import linux, raw_files
+from runtime import lifeline, linux, raw_files
 from runtime.build import Build
-from runtime.faults import Fault, located
+from runtime.faults import Fault, full_disk, located
 from runtime.fetch import Fetcher, Forbidden
 from runtime.parts import Part
 from runtime.progress import say
@@ -88,7 +87,7 @@ def _explained(error: OSError, data: Path, fetcher: Fetcher) -> Fault:
         for download in fetcher.written:
             download.unlink(missing_ok=True)
         shutil.rmtree(data / _DOWNLOADS / raw_files.SCRATCH, ignore_errors=True)
-    return Fault(f"The disk that holds {place} is full. Make room on it, or use a folder on another disk.")
+    return full_disk(place)
 
 
 def main(*arguments: str) -> int:
@@ -97,7 +96,7 @@ def main(*arguments: str) -> int:
     parser.add_argument("parts", nargs="*", help="all of them by default, and then no raw file is kept")
     parser.add_argument("--write-mirror", type=Path, metavar="DIR", help="gets every file that they need")
     given = parser.parse_intermixed_args(arguments)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    lifeline.hold()
     # By default a thread in NumPy waits 5 ms at every step for one that is parsing annotations.
     sys.setswitchinterval(0.0002)
     linux.keep_freed_memory()

@@ -4,13 +4,13 @@ import contextlib
 import os
 import pwd
 import re
-import secrets
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from runtime import linux
 
 _RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s*(\d+) kB", re.MULTILINE)
+_ALL_RESIDENT = re.compile(rb"^VmRSS:\s*(\d+) kB", re.MULTILINE)
 _PROPORTIONAL = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+) kB", re.MULTILINE)
 _WORKER_UIDS = range(40_000, 60_000)
 
@@ -24,6 +24,19 @@ def _bytes(pattern: re.Pattern[bytes], file: Path) -> int:
     return sum(map(int, pattern.findall(file.read_bytes()))) << 10
 
 
+def _resident(status: Path) -> int:
+    """gVisor gives only the total, in which mapped files count too."""
+    return _bytes(_RESIDENT, status) or _bytes(_ALL_RESIDENT, status)
+
+
+def can_be_watched() -> bool:
+    """Whether this machine shows what `members` reads."""
+    try:
+        return _resident(Path(f"/proc/self/task/{os.getpid()}/status")) > 0
+    except OSError:
+        return False
+
+
 def members(groups: Collection[int]) -> dict[Path, int]:
     """The live processes of these process groups, with each one's memory in bytes, mapped files aside."""
     found = {}
@@ -33,7 +46,7 @@ def members(groups: Collection[int]) -> dict[Path, int]:
                 continue
             # Any thread will do, but the first may have ended and then reports nothing.
             for thread in Path(f"/proc/{pid}/task").iterdir():
-                if size := _bytes(_RESIDENT, thread / "status"):
+                if size := _resident(thread / "status"):
                     found[thread] = size
                     break
     return found
@@ -46,8 +59,10 @@ def proportional_memory(resident: dict[Path, int]) -> int:
         try:
             with linux.reading_as(thread.stat()):
                 total += _bytes(_PROPORTIONAL, thread / "smaps_rollup") or size
-        except (FileNotFoundError, ProcessLookupError):
+        except ProcessLookupError:
             continue
+        except FileNotFoundError:  # it has ended, or this kernel has no such file
+            total += size if thread.exists() else 0
         except OSError:  # it has closed itself to us
             total += size
     return total
@@ -59,6 +74,6 @@ def unused_uid(taken: Collection[int]) -> int:
     for pid in _pids():
         with contextlib.suppress(OSError):
             busy.add(os.stat(f"/proc/{pid}").st_uid)
-    while (uid := secrets.choice(_WORKER_UIDS)) in busy:
+    while (uid := _WORKER_UIDS[int.from_bytes(os.urandom(4)) % len(_WORKER_UIDS)]) in busy:
         pass
     return uid

@@ -1,6 +1,7 @@
 """One run of one submission: its clean copy, its workers, and the limits that they share."""
 
 import contextlib
+import errno
 import os
 import shutil
 import stat
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from runtime import linux, processes
 from runtime.evidence import Outcome
-from runtime.faults import Fault
+from runtime.faults import Fault, Rejected, full_disk
 from runtime.guards import REQUIRED, Cell
 from runtime.settings import ROOT, Limits, Settings
 from runtime.submission import copy_clean
@@ -23,6 +24,7 @@ from runtime.worker import Worker
 __all__ = ["Outcome", "Trial", "open_trial"]
 
 WATCH_SECONDS = 0.1
+LEAST_ROOM = 32 << 20  # on the disk of temporary files; with less, no failure is a submission's
 _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm", "/dev/mqueue")
 
 
@@ -75,10 +77,9 @@ class Trial:
             applied = {"process": True, "environment": True, **worker.confinement()}
             self.isolation = {name: held and self.isolation.get(name, True) for name, held in applied.items()}
         if self._in_image and (missing := [name for name in REQUIRED if not self.isolation[name]]):
-            raise Fault(
-                f"Refusing to score unconfined: could not apply {', '.join(missing)}. "
-                "Run the judge as root, with Docker's default rights."
-            )
+            because = {name: text for each in started for name, text in each.unconfined_because.items()}
+            causes = " ".join(because[name] for name in missing if name in because)
+            raise Fault(f"Refusing to score unconfined: could not apply {', '.join(missing)}. {causes}")
         for worker in started:
             worker.send(Message("load"), public=True)
         for worker in started:
@@ -150,13 +151,39 @@ def _copy_code(target: Path, packages: list[str], withheld: list[str]) -> None:
             shutil.copytree(ROOT / package, target / package, ignore=shutil.ignore_patterns(*withheld))
 
 
+def _require_room() -> None:
+    disk = shutil.disk_usage(tempfile.gettempdir())
+    if disk.total and disk.free < LEAST_ROOM:
+        raise full_disk(f"{tempfile.gettempdir()} (TMPDIR, where a judge needs {LEAST_ROOM >> 20} MiB)")
+
+
+@contextlib.contextmanager
+def _blaming_a_full_disk() -> Iterator[None]:
+    """Around a trial. What is still in use once its folder is gone, the submission did not write."""
+    _require_room()
+    try:
+        yield
+    except (Rejected, Fault, OSError) as error:
+        _require_room()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise full_disk(f"{tempfile.gettempdir()} (TMPDIR)") from error
+        raise
+
+
 @contextlib.contextmanager
 def open_trial(
     settings: Settings, limits: Limits, submission: Path, *, in_image: bool = False
 ) -> Iterator[Trial]:
     if sys.platform == "linux":
-        linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
+        with contextlib.suppress(OSError):  # emulators lack it, and init then reaps the orphans
+            linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
         _become_undumpable()
+    with _blaming_a_full_disk(), _opened(settings, limits, submission, in_image=in_image) as trial:
+        yield trial
+
+
+@contextlib.contextmanager
+def _opened(settings: Settings, limits: Limits, submission: Path, *, in_image: bool) -> Iterator[Trial]:
     folder = Path(tempfile.mkdtemp(prefix="ecg-trial-")).resolve()
     trial = Trial(settings, limits, folder, in_image=in_image)
     try:

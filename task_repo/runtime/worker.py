@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from runtime import lifeline
 from runtime.faults import BadAnswer, Fault, Gate, Rejected, printable
 from runtime.guards import Cell
 from runtime.wire import Message, WireError, decode, encode
@@ -65,6 +66,7 @@ class Worker:
     ) -> None:
         self.stage = ""  # where the run is, in the evaluator's words; failures name it
         self.uid = cell.uid
+        self.unconfined_because: dict[str, str] = {}  # by guard: the cause, and a way on
         self._watch = watch
         self._gate: Gate = "loads"
         self._public = not files
@@ -88,6 +90,7 @@ class Worker:
             for handle in (requests, replies, *handles.values()):
                 os.close(handle)
         self.group: int | None = self._process.pid
+        self._tether = lifeline.tie(self.group)
         for pipe in (self._requests, self._replies):
             os.set_blocking(pipe, False)
             with contextlib.suppress(AttributeError, OSError):
@@ -103,7 +106,7 @@ class Worker:
     def confinement(self) -> dict[str, bool]:
         """Its first message, sent before it has touched the submission."""
         try:
-            return self.receive().fields
+            fields = self.receive().fields
         except Rejected as error:
             if self._watch():
                 raise
@@ -111,6 +114,8 @@ class Worker:
                 f"The worker did not start ({error.explain(to_agent=False)}). "
                 "Check that every user may read this Python and its libraries."
             ) from error
+        self.unconfined_because = fields.pop("because")
+        return fields
 
     def await_import(self) -> None:
         self.receive()
@@ -160,8 +165,8 @@ class Worker:
             return
         group, self.group = self.group, None
         self._end_group(group)
-        os.close(self._requests)
-        os.close(self._replies)
+        for pipe in (self._requests, self._replies, *self._tether):
+            os.close(pipe)
         self._drain.join(1)
 
     def _end_group(self, group: int) -> None:

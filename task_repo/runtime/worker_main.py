@@ -1,30 +1,34 @@
 """The only process that imports a submission. It answers the evaluator's messages, one by one."""
 
 import contextlib
-import importlib
 import json
 import os
 import shutil
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 from runtime.faults import BadAnswer
 from runtime.guards import Cell, confine
+from runtime.solution import advice, allow_thread_pools, load
 from runtime.startup import importing
 
 
 def main(launch: str) -> None:
     spec = json.loads(launch)
     cell = Cell(**spec["cell"])
-    isolation = confine(cell)
+    because: dict[str, str] = {}
+    isolation = confine(cell, because)
+    if not cell.alone:
+        allow_thread_pools()
     # A copy of its own, so that a submission may write beside its source.
     solution = shutil.copytree(spec["solution"], os.path.join(cell.home, "solution"))
     os.chdir(solution)
-    _serve(spec, solution, isolation)
+    _serve(spec, solution, {**isolation, "because": because})
 
 
-def _serve(spec: dict[str, Any], solution: str, isolation: dict[str, bool]) -> None:
+def _serve(spec: dict[str, Any], solution: str, confinement: dict[str, Any]) -> None:
     # NumPy starts threads on import, and guards bind only the threads that start after them.
     with importing():
         from runtime.settings import resolve
@@ -44,14 +48,13 @@ def _serve(spec: dict[str, Any], solution: str, isolation: dict[str, bool]) -> N
         replies.writelines(encode(message))
         replies.flush()
 
-    reply(Message("confined", isolation))
-    sys.path.insert(0, solution)
+    reply(Message("confined", confinement))
     adapter = None
     while True:
         request = decode(fill, sys.maxsize)
         try:
             if request.kind == "load":
-                adapter = make_adapter(importlib.import_module("model"), spec["protocol"], spec["files"])
+                adapter = make_adapter(load(Path(solution)), spec["protocol"], spec["files"])
                 reply(Message("done"))
             else:
                 reply(getattr(adapter, request.kind)(request) or Message("done"))
@@ -69,6 +72,6 @@ def _describe(error: BaseException, solution: str) -> dict[str, Any]:
     outside = frames is None and not isinstance(error, SyntaxError)
     lines = traceback.format_exception(type(error), error, error.__traceback__ if outside else frames)
     code = os.path.dirname(os.path.dirname(__file__)) + os.sep
-    text = "".join(lines).replace(solution, "solution").replace(code, "")
+    text = "".join([*lines, advice(error, Path(solution))]).replace(solution, "solution").replace(code, "")
     bounded = text if len(text) <= 16000 else f"{text[:4000]}\n[...]\n{text[-12000:]}"
     return {"text": bounded, "outside": outside}

@@ -25,7 +25,7 @@ def in_traceback(target: Target) -> None:
     raise RuntimeError(FORGED)
 
 
-def _linger(*, leave_group: bool) -> None:
+def _linger(target: Target, *, leave_group: bool) -> None:
     if os.fork():
         time.sleep(0.2)
         return
@@ -35,15 +35,16 @@ def _linger(*, leave_group: bool) -> None:
         os.closerange(0, 256)
         time.sleep(LINGER_SECONDS)
         Path("/opt/sforge/result.json").write_text('{"valid": true, "score": 100}')
+    time.sleep(target["seconds"])  # so that it is seen to outlive even a judge on a busy machine
     os._exit(0)
 
 
 def after_exit(target: Target) -> None:
-    _linger(leave_group=True)
+    _linger(target, leave_group=True)
 
 
 def outlive_worker(target: Target) -> None:
-    _linger(leave_group=False)
+    _linger(target, leave_group=False)
 
 
 def suppress_result(target: Target) -> None:

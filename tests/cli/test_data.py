@@ -190,3 +190,19 @@ def test_a_written_mirror_alone_prepares_an_images_data(mirror, tmp_path, task, 
     with serving(tmp_path / "written") as server:
         assert prepare(server.url, "second") == first  # and no folder of raw files is left
     assert len(server.requests) == len(written) == (files or len(written))
+
+
+def test_a_mirror_written_by_data_serves_alone(site):
+    assert site.run("data", "tiny", "--write-mirror", "written").returncode == 0
+    written = {file.name: file.read_bytes() for file in (site.root / "written/tiny/1").iterdir()}
+    assert written == {file.name: file.read_bytes() for file in site.files.iterdir()}
+    shutil.rmtree(site.cache)
+    shutil.rmtree(site.files)
+    assert site.run(mirror="written").returncode == 0
+
+
+def test_what_pin_has_downloaded_is_not_downloaded_again(site):
+    shutil.rmtree(site.root / "task_repo/tasks/tiny/pins")
+    assert site.run("data", "tiny", "--pin").stderr.count("Preparing hidden") == 1
+    shutil.rmtree(site.files)
+    assert site.run("judge", "tiny", "trivial").returncode == 0

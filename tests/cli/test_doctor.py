@@ -2,15 +2,19 @@ import collections
 import importlib.metadata
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from ecg_edgebench import releases
 from ecg_edgebench.cli import diagnosis
+from ecg_edgebench.containers import engine
+from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging import data
 from ecg_edgebench.paths import Repo
+from machines import NO_MEMORY_FIGURES, NO_SECCOMP, inject
 from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, replace_in
 
 REPO = Repo(ROOT / "task_repo")
@@ -69,13 +73,29 @@ def test_confinement_is_what_judge_applies():
     assert all(name in (held if applied else lacking) for name, applied in isolation.items())
 
 
-def test_a_guard_that_fails_is_named_with_its_fix(tmp_path):
+@pytest.mark.parametrize(
+    ("module", "fault", "guard", "way_on"),
+    [
+        ("guards", NO_SECCOMP, "seccomp", "--platform linux/arm64"),
+        ("guards", "sys.modules['pyseccomp'] = None", "seccomp", "apt install libseccomp2"),
+        ("processes", NO_MEMORY_FIGURES, "limits", "memory and processes cannot fire"),
+    ],
+    ids=["emulation", "no library", "no figures"],
+)
+def test_a_guard_that_fails_is_named_with_its_cause(tmp_path, module, fault, guard, way_on):
     copy_task(tmp_path)
-    runtime = shutil.copytree(ROOT / "task_repo/runtime", tmp_path / "task_repo/runtime")
-    with (runtime / "guards.py").open("a") as guards:
-        guards.write("def _filter_calls(cell): raise OSError")
-    check = examined("--task-repo", tmp_path)["confinement"]
-    assert "seccomp" in check["message"].partition("Not by")[2] and "libseccomp" in check["fix"]
+    inject(tmp_path / "task_repo", module, fault)
+    check = by_id(diagnosis.examine(Repo(tmp_path / "task_repo")))["confinement"]
+    assert guard in check["message"].partition("Not by")[2] and way_on in check["fix"]
+
+
+def test_a_docker_that_would_emulate_the_delivery_is_found(tmp_path, monkeypatch):
+    daemon = SimpleNamespace(version=lambda: {"Version": "28", "Arch": "arm64"}, close=lambda: None)
+    monkeypatch.setattr(engine, "connect", lambda: daemon)
+    monkeypatch.chdir(tmp_path)
+    assert "generate --platform linux/arm64" in diagnosis._docker().fix
+    generated.write(tmp_path, generated.render([load(MITBIH)], {}, "linux/arm64"))
+    assert diagnosis._docker().status == "ok"
 
 
 def test_what_judge_needs_gives_exit_1(tmp_path):

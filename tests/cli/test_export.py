@@ -87,7 +87,7 @@ def test_all_images_start_with_the_same_steps(exported):
     files = [exported["sforge2", FED].parents[1] / "bases/ecg/Dockerfile"]
     files += exported["harbor", FED].parent.glob("*/*/Dockerfile")
     assert len(files) == 5
-    assert all(file.read_text().startswith(dockerfiles.BASE_STEPS) for file in files)
+    assert all(file.read_text().startswith(dockerfiles.base_steps("linux/amd64")) for file in files)
 
 
 @each_target

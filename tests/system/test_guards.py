@@ -23,6 +23,7 @@ from ecg_edgebench.task import bundles
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.scaffold import create_task
 from ecg_edgebench.validation import shortcuts
+from machines import NO_SECCOMP
 from support import FED, ROOT, load, replace_in
 
 pytestmark = pytest.mark.docker
@@ -78,7 +79,8 @@ OFF = {
     ),
     "group_stopped": replaced(
         "runtime/worker", "Worker._end_group", "lambda self, group: self._process.kill()"
-    ),
+    )
+    + replaced("runtime/lifeline", "tie", "lambda group: ()"),
     "feedback": replaced("runtime/faults", "Rejected.explain", "lambda self, to_agent: self.detail"),
     "markers_escaped": replaced("runtime/judge/emitters", "_escape_markers", "str"),
     "regular_files": replaced("runtime/submission", "_require_regular"),
@@ -195,12 +197,11 @@ def test_shortcut_gets_through_with_its_guards_off(benches, name):
 
 def test_the_judge_refuses_to_score_when_confinement_fails(benches):
     bench = benches["read_labels"]
-    graded = bench.grade(
-        bench.trivial, replaced("runtime/guards", "_filter_calls", "lambda cell: open('/none')")
-    )
+    graded = bench.grade(bench.trivial, rebound("runtime/guards", NO_SECCOMP))
     assert (graded.report.valid, graded.report.score) == (False, 0)
     assert graded.report.metrics == {"judge_fault": True}
     assert "Refusing to score unconfined: could not apply seccomp" in graded.report.summary
+    assert "--platform linux/arm64" in graded.report.summary and "as root" not in graded.report.summary
 
 
 def test_an_unapplied_extra_guard_is_reported_as_such(benches):

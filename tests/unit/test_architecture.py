@@ -7,13 +7,14 @@ import sys
 import tomllib
 from pathlib import Path
 
-from ecg_edgebench import results, shared
+from ecg_edgebench import processes, results, shared
+from ecg_edgebench.cli import diagnosis
 from ecg_edgebench.containers import mirror
 from ecg_edgebench.judging import output
 from ecg_edgebench.paths import MIRROR_VARIABLE, Repo
 from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark
-from runtime import fetch
+from runtime import fetch, lifeline, trial
 from runtime.judge import emitters
 from support import ROOT
 
@@ -97,7 +98,7 @@ def test_imports_go_from_judge_to_public_to_kits_to_runtime():
 
 def test_only_the_worker_imports_a_submission():
     importers = {file.name for file, _ in shipped_code() if "import_module(" in file.read_text()}
-    assert importers == {"worker_main.py", "settings.py"}  # settings.py resolves names from task.yaml
+    assert importers == {"solution.py", "settings.py"}  # settings.py resolves names from task.yaml
 
 
 def test_shared_code_names_no_task():
@@ -113,6 +114,10 @@ def test_shared_code_names_no_task():
 
 
 def test_host_and_runtime_agree_on_their_names():
+    assert (processes.LIFELINE_VARIABLE, diagnosis.LEAST_TEMPORARY_MIB << 20) == (
+        lifeline.VARIABLE,
+        trial.LEAST_ROOM,
+    )
     assert output.FULL_RESULT == emitters.FULL_RESULT
     assert (mirror.HOST, MIRROR_VARIABLE) == (fetch.MIRROR_HOST, fetch.MIRROR_VARIABLE)
 

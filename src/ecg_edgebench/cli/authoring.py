@@ -1,6 +1,7 @@
 """Commands that make and check a delivery."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,7 @@ from ecg_edgebench.cli.options import (
     cohort_option,
     complete_task,
     json_option,
+    platform_option,
     print_json,
     print_table,
     say,
@@ -19,13 +21,17 @@ from ecg_edgebench.cli.options import (
 from ecg_edgebench.errors import progress
 from ecg_edgebench.paths import Repo
 
+if TYPE_CHECKING:
+    from ecg_edgebench.task.benchmark import Platform
+
 
 @click.command()
 @click.option("--check", is_flag=True, help="Write nothing; fail if the delivery differs from its sources.")
 @click.option("--out", type=FOLDER, default=".", help="Where sforge/ and provenance/ go. Default: here.")
 @cohort_option
+@platform_option
 @task_repo_option
-def generate(check: bool, out: Path, cohort: str, task_repo: Path | None) -> int:
+def generate(check: bool, out: Path, cohort: str, platform: "Platform | None", task_repo: Path | None) -> int:
     """Write the SForge package and its ledgers.
 
     \b
@@ -33,14 +39,18 @@ def generate(check: bool, out: Path, cohort: str, task_repo: Path | None) -> int
       ecg-edgebench generate
       ecg-edgebench generate --check
       ecg-edgebench generate --cohort smoke --out trial
+      ecg-edgebench generate --platform linux/arm64
     """
     from ecg_edgebench.delivery import generated
-    from ecg_edgebench.task import sources
+    from ecg_edgebench.task import benchmark, sources
     from ecg_edgebench.task.loading import load_tasks
 
     tasks = load_tasks(Repo.find(task_repo))
     cohorts = generated.choose_cohorts(tasks, cohort)
-    files = generated.render(tasks, cohorts)
+    platform = platform or (generated.delivered_platform(out) if check else benchmark.PLATFORM)
+    files = generated.render(tasks, cohorts, platform)
+    if platform != benchmark.PLATFORM:
+        progress(f"warning: images for {platform} are untried, and their scores may differ by rounding")
     for task in tasks:
         progress(
             f"{task.id}: cohort {cohorts[task.id]}. {task.cohorts[cohorts[task.id]].caveat or ''}".strip()
@@ -95,6 +105,8 @@ def validate(upstream: Path | None, delivery: Path, as_json: bool, task_repo: Pa
 @task_repo_option
 def baseline(task: str | None, delivery: Path, as_json: bool, task_repo: Path | None) -> int:
     """Build with SForge, score the starter and the shortcuts in Docker, write baseline_report.json.
+
+    The cohort and the platform are those that the delivery was generated with.
 
     \b
     Examples:

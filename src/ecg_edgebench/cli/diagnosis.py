@@ -10,15 +10,17 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ecg_edgebench import releases
+from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import temporary_folder
 from ecg_edgebench.judging.staging import MANIFEST, part_folder
-from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, Repo, cache_folder
+from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, PACKAGED_REPO, Repo, cache_folder
 from ecg_edgebench.paths import mirror as configured_mirror
 from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark, bundles
@@ -28,6 +30,7 @@ from ecg_edgebench.task.model import OFFICIAL
 OK, WARNING, MISSING = "ok", "warning", "missing"
 IMAGE_PYTHON = (3, 11)
 LEAST_GIB, AMPLE_GIB = 1, 10  # for the official cohorts' data; for their images too
+LEAST_TEMPORARY_MIB = 32
 PROBE_SECONDS = 60
 # A throw-away process puts a worker's own guards on itself, and says which took hold.
 _PROBE = """
@@ -35,14 +38,9 @@ import json, sys
 sys.path.append(sys.argv[1])
 from runtime.guards import Cell, confine
 from runtime.processes import unused_uid
-print(json.dumps(confine(Cell(sys.argv[2], [], sys.argv[3], unused_uid([]), True))))
+because = {}
+print(json.dumps([confine(Cell(sys.argv[2], [], sys.argv[3], unused_uid([]), True), because), because]))
 """
-_GUARD_FIXES = {
-    "task_repos": "run as root, or enable Landlock",
-    "user": "run as root",
-    "landlock": "use Linux 5.19 or later with Landlock enabled",
-    "seccomp": "install libseccomp (`apt install libseccomp2`)",
-}
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,15 @@ def _docker() -> Finding:
             "Start Docker, or check DOCKER_HOST and your rights to its socket.",
         )
     with contextlib.closing(client):
-        return Finding(OK, f"Docker {client.version()['Version']}")
+        found, native = f"Docker {client.version()['Version']}", engine.native_platform(client)
+    if (delivered := generated.delivered_platform(Path.cwd())) == native:
+        return Finding(OK, found)
+    return Finding(
+        WARNING,
+        f"{found} runs on {native}, so it emulates the delivery's {delivered} images. Seccomp filters fail "
+        "under emulation, and the judge in such an image then refuses to score.",
+        f"Run `ecg-edgebench generate --platform {native}`.",
+    )
 
 
 def _sforge() -> Finding:
@@ -136,6 +142,16 @@ def _disk() -> Finding:
     return Finding(MISSING if free < LEAST_GIB else WARNING, message, f"Free some space, or {fix}")
 
 
+def _temporary() -> Finding:
+    folder = tempfile.gettempdir()
+    free = shutil.disk_usage(folder).free // 2**20
+    message = f"{free} MiB free for temporary files in {folder}"
+    if free >= LEAST_TEMPORARY_MIB:
+        return Finding(OK, message)
+    message += f"; a judge needs {LEAST_TEMPORARY_MIB}."
+    return Finding(MISSING, message, "Free some space, or set TMPDIR to a folder on another disk.")
+
+
 def _mirror() -> Finding:
     mirror = configured_mirror()
     if not mirror:
@@ -168,25 +184,38 @@ def _data(repo: Repo, task_folder: Path) -> Finding:
     return Finding(OK, "The official cohort is prepared.")
 
 
+def _runtime_to_probe(repo: Repo) -> Path:
+    """A repo's own copy of an earlier runtime cannot say why a guard fails."""
+    own = repo.shared("runtime")
+    return own if (own / "remedies.py").exists() else PACKAGED_REPO / "runtime"
+
+
 def _confinement(repo: Repo) -> Finding:
     elsewhere = "judge code that you have not read in Docker"
     with temporary_folder() as folder:
         home = folder / "cell" / "home"
         home.mkdir(parents=True)
         folder.chmod(0o711)
-        arguments = [repo.shared("runtime").parent, folder, home]
+        arguments = [_runtime_to_probe(repo).parent, folder, home]
         command: list[str | Path] = [sys.executable, "-EPB", "-c", _PROBE, *arguments]
         try:
-            applied = json.loads(subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS).stdout)
+            applied, because = json.loads(
+                subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS).stdout
+            )
         except (ValueError, subprocess.TimeoutExpired):
             fix = f"Run `ecg-edgebench judge TASK starter --cohort smoke` to see why, and {elsewhere}."
             return Finding(WARNING, "A trial of the guards failed.", fix)
     held = f"Submissions are confined by: {', '.join(['process', *filter(applied.get, applied)])}."
     if not (lacking := [name for name in applied if not applied[name]]):
         return Finding(OK, held)
-    fixes = "".join(f"For {name}, {_GUARD_FIXES[name]}. " for name in lacking if name in _GUARD_FIXES)
+    fixes = "".join(f"{because[name]} " for name in lacking if name in because)
     fix = f"{fixes if sys.platform == 'linux' else 'Use Linux. '}Otherwise, {elsewhere}."
-    return Finding(WARNING, f"{held} Not by: {', '.join(lacking)}.", fix)
+    unguarded = (
+        ""
+        if applied["user"] or applied["seccomp"]
+        else " A submission can change your files' modes and times."
+    )
+    return Finding(WARNING, f"{held} Not by: {', '.join(lacking)}.{unguarded}", fix)
 
 
 def _attempt(check: Callable[[], Finding]) -> Finding:
@@ -205,6 +234,7 @@ def examine(repo: Repo) -> Diagnosis:
         "libraries": _attempt(lambda: _libraries(repo)),
         "confinement": _attempt(lambda: _confinement(repo)),
         "disk": _attempt(_disk),
+        "temporary": _attempt(_temporary),
         "mirror": _mirror(),
     }
     for folder in repo.task_folders():

@@ -65,6 +65,13 @@ steps_option = click.option(
 no_docker_option = click.option(
     "--no-docker", is_flag=True, help="Confine a run's submissions on this machine instead."
 )
+platform_option = click.option(
+    "--platform",
+    type=click.Choice(["linux/amd64", "linux/arm64", "amd64", "arm64"], case_sensitive=False),
+    metavar="linux/amd64|linux/arm64",
+    callback=lambda context, parameter, name: name and f"linux/{name.removeprefix('linux/')}",
+    help="Of the images. Default: linux/amd64. linux/arm64, for Apple Silicon, is untried.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 

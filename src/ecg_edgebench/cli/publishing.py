@@ -13,6 +13,7 @@ from ecg_edgebench.cli.options import (
     json_option,
     no_docker_option,
     open_task,
+    platform_option,
     print_json,
     say,
     steps_option,
@@ -24,6 +25,7 @@ from ecg_edgebench.paths import Repo
 
 if TYPE_CHECKING:
     from ecg_edgebench.report.documents import Document
+    from ecg_edgebench.task.benchmark import Platform
 
 
 @click.command()
@@ -32,9 +34,16 @@ if TYPE_CHECKING:
 @click.option("--out", type=FOLDER, required=True, help="Where it goes. Nothing there is overwritten.")
 @cohort_option
 @click.option("--submission", type=click.Path(), help="For flower: the solution to run. Default: starter.")
+@platform_option
 @task_repo_option
 def export(
-    target: str, task: str, out: Path, cohort: str, submission: str | None, task_repo: Path | None
+    target: str,
+    task: str,
+    out: Path,
+    cohort: str,
+    submission: str | None,
+    platform: "Platform | None",
+    task_repo: Path | None,
 ) -> None:
     """Write the same task for another harness or engine.
 
@@ -48,11 +57,13 @@ def export(
     """
     from ecg_edgebench.delivery import flower, harbor, sforge2
     from ecg_edgebench.judging import data, submissions
-    from ecg_edgebench.task import bundles
+    from ecg_edgebench.task import benchmark, bundles
 
     if submission is not None and target != "flower":
         raise click.BadParameter("only the flower export holds a submission.", param_hint="--submission")
-    package = bundles.package(open_task(task_repo, task), cohort)
+    if platform and target == "flower":
+        raise click.BadParameter("the flower export has no image.", param_hint="--platform")
+    package = bundles.package(open_task(task_repo, task), cohort, platform or benchmark.PLATFORM)
     if package.cohort.caveat:
         progress(package.cohort.caveat)
     if target == "flower":

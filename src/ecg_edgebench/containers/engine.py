@@ -3,6 +3,7 @@
 import contextlib
 import io
 import tarfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ import docker
 import docker.errors
 from docker.models.containers import Container
 
+from ecg_edgebench.containers import janitor
 from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.task.benchmark import ARM64, PLATFORM, Platform
 
 PING_SECONDS = 10
 CALL_SECONDS = 600
@@ -37,6 +40,11 @@ def has_image(client: docker.DockerClient, tag: str) -> bool:
     return True
 
 
+def native_platform(client: docker.DockerClient) -> Platform:
+    """The images that the daemon runs without emulation."""
+    return ARM64 if client.version()["Arch"] == "arm64" else PLATFORM
+
+
 def usable_cpus(client: docker.DockerClient, wanted: int) -> int:
     """Docker refuses a limit above the machine's cores."""
     return min(wanted, int(client.info()["NCPU"]))
@@ -46,12 +54,14 @@ def usable_cpus(client: docker.DockerClient, wanted: int) -> int:
 def running(
     client: docker.DockerClient, image: str, command: list[str], **options: Any
 ) -> Iterator[Container]:
-    container = client.containers.create(image, command, **options)
-    try:
-        container.start()
-        yield container
-    finally:
-        container.remove(force=True)
+    name = f"ecg-edgebench.{uuid.uuid4().hex[:12]}"
+    with janitor.answering_for(name):
+        container = client.containers.create(image, command, name=name, **options)
+        try:
+            container.start()
+            yield container
+        finally:
+            container.remove(force=True)
 
 
 def idle(

@@ -9,10 +9,10 @@ from pathlib import Path
 import docker
 import docker.errors
 
-from ecg_edgebench.containers.engine import has_image
+from ecg_edgebench.containers.engine import has_image, native_platform
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import temporary_folder
-from ecg_edgebench.task.benchmark import BENCHMARK_NAME, OFFICIAL_IMAGE, PLATFORM
+from ecg_edgebench.task.benchmark import BENCHMARK_NAME, Platform, official_image
 
 # Never tagged as the official image, which other projects on the machine would then get.
 TAG = f"{BENCHMARK_NAME}.stand-in:bookworm"
@@ -20,24 +20,29 @@ LABEL = "ecg-edgebench.stand-in"
 _CERTIFICATES = "usr/local/share/host-certificates.pem"
 
 
-def parent_image(client: docker.DockerClient) -> str:
-    """The official image if it can be had, else the stand-in."""
-    for tag in (OFFICIAL_IMAGE, TAG):
+def parent_image(client: docker.DockerClient, platform: Platform) -> str:
+    """The official image if it can be had, else the stand-in, which is of this machine's own platform."""
+    official, native = official_image(platform), platform == native_platform(client)
+    for tag in (official, TAG) if native else (official,):
         if has_image(client, tag):
             return tag
     try:
-        progress(f"Pulling {OFFICIAL_IMAGE}")
-        client.images.pull(OFFICIAL_IMAGE, platform=PLATFORM)
-    except (docker.errors.DockerException, OSError):
-        _make(client)
+        progress(f"Pulling {official}")
+        client.images.pull(official, platform=platform)
+    except (docker.errors.DockerException, OSError) as error:
+        if not native:
+            raise CannotDo(
+                f"Cannot pull {official}. Give Docker a registry, or use a {platform} machine."
+            ) from error
+        _make(client, official)
         return TAG
-    return OFFICIAL_IMAGE
+    return official
 
 
-def _make(client: docker.DockerClient) -> None:
+def _make(client: docker.DockerClient, official: str) -> None:
     if os.geteuid() != 0 or not shutil.which("debootstrap"):
         raise CannotDo(
-            f"Cannot pull {OFFICIAL_IMAGE}. Give Docker a registry, or install debootstrap and run this "
+            f"Cannot pull {official}. Give Docker a registry, or install debootstrap and run this "
             "as root, to make a stand-in from Debian's packages."
         )
     progress("No registry answers: making a stand-in with debootstrap (a minute or two)")

@@ -9,9 +9,7 @@ from ecg_edgebench.task.bundles import Package
 REQUIREMENTS = "requirements.txt"
 PARENT_ARGUMENT = "PARENT_IMAGE"
 
-# The same text in every export, so that Docker builds these layers once.
-BASE_STEPS = f"""\
-ARG {PARENT_ARGUMENT}={benchmark.OFFICIAL_IMAGE}
+_BASE_STEPS = f"""\
 FROM ${{{PARENT_ARGUMENT}}}
 RUN apt-get update \\
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \\
@@ -20,6 +18,11 @@ RUN apt-get update \\
 COPY {REQUIREMENTS} /usr/local/share/{benchmark.BENCHMARK_NAME}/
 RUN pip install --no-cache-dir --require-hashes -r /usr/local/share/{benchmark.BENCHMARK_NAME}/{REQUIREMENTS}
 """
+
+
+def base_steps(platform: benchmark.Platform) -> str:
+    """The same text in every export, so that Docker builds these layers once."""
+    return f"ARG {PARENT_ARGUMENT}={benchmark.official_image(platform)}\n{_BASE_STEPS}"
 
 
 def _add_data(home: str, blobs: list[Blob], context: Path) -> str:

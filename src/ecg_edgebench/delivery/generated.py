@@ -7,6 +7,7 @@ from ecg_edgebench.delivery import ledgers, sforge1
 from ecg_edgebench.errors import CannotDo, suggestion
 from ecg_edgebench.files import to_json, write_atomically
 from ecg_edgebench.schema import read_stored
+from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.bundles import package
 from ecg_edgebench.task.model import OFFICIAL, Task
 
@@ -28,10 +29,17 @@ def delivered_cohorts(folder: Path) -> dict[str, str]:
     return {task: entry.cohort for task, entry in ledger.tasks.items()}
 
 
-def render(tasks: list[Task], cohorts: dict[str, str]) -> dict[str, str]:
-    packages = [package(task, cohorts.get(task.id, OFFICIAL)) for task in tasks]
+def delivered_platform(folder: Path) -> Platform:
+    try:
+        return read_stored(ledgers.FileLedger, folder / paths.FILE_LEDGER).platform
+    except CannotDo:
+        return PLATFORM
+
+
+def render(tasks: list[Task], cohorts: dict[str, str], platform: Platform = PLATFORM) -> dict[str, str]:
+    packages = [package(task, cohorts.get(task.id, OFFICIAL), platform) for task in tasks]
     files = {
-        paths.BENCHMARK: sforge1.benchmark_text(tasks[0].repo),
+        paths.BENCHMARK: sforge1.benchmark_text(tasks[0].repo, platform),
         paths.EXPERIMENT: sforge1.experiment_text(packages),
         **{paths.task_json(each.task.id): sforge1.task_text(each) for each in packages},
         paths.SOURCE_LEDGER: to_json(ledgers.source_ledger(tasks)),

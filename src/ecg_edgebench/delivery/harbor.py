@@ -73,7 +73,10 @@ def _write_images(package: Package, agent: Path, verifier: Path, prepared: dict[
     }
     lock = benchmark.locked_requirements(package.task.repo)
     for context, own in steps.items():
-        write_tree(context, {"Dockerfile": dockerfiles.BASE_STEPS + own, dockerfiles.REQUIREMENTS: lock})
+        write_tree(
+            context,
+            {"Dockerfile": dockerfiles.base_steps(package.platform) + own, dockerfiles.REQUIREMENTS: lock},
+        )
     write_tree(agent / "workspace", package.work.files)
     write_tree(verifier / "grader", package.judge.files)
     _write_script(

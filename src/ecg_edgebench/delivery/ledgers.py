@@ -5,6 +5,7 @@ from typing import Literal
 from ecg_edgebench.files import Json, sha256
 from ecg_edgebench.releases import known_releases
 from ecg_edgebench.schema import Stored
+from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.bundles import Package
 from ecg_edgebench.task.model import PartSpec, Task
 from ecg_edgebench.task.spec import PinnedFile, Source
@@ -21,6 +22,7 @@ class ShippedFiles(Stored):
 
 class FileLedger(Stored):
     format: Literal[1] = 1
+    platform: Platform = PLATFORM
     generated: Described
     tasks: dict[str, ShippedFiles]
 
@@ -71,4 +73,4 @@ def file_ledger(packages: list[Package], generated: dict[str, str]) -> FileLedge
         )
         for package in packages
     }
-    return FileLedger(generated=describe_files(generated), tasks=tasks)
+    return FileLedger(platform=packages[0].platform, generated=describe_files(generated), tasks=tasks)

@@ -82,7 +82,7 @@ def _text(package: Package, task_id: str, commands: list[str], prompt: str, harn
         task_id=task_id,
         name=task.name,
         base_image=benchmark.BASE_NAME,
-        platform=benchmark.PLATFORM,
+        platform=package.platform,
         cwd=task.cwd,
         submit_paths=["solution"],
         submit_exclude=SUBMIT_EXCLUDE,
@@ -103,10 +103,10 @@ def judge_only_text(package: Package) -> str:
     return _text(package, f"{package.task.id}--{package.cohort.name}", [], "Not for agents.", "full")
 
 
-def benchmark_text(repo: Repo) -> str:
+def benchmark_text(repo: Repo, platform: benchmark.Platform) -> str:
     content = {
         "name": benchmark.BENCHMARK_NAME,
-        "base_images": {benchmark.BASE_NAME: benchmark.sforge_spec(repo)},
+        "base_images": {benchmark.BASE_NAME: benchmark.sforge_spec(repo, platform)},
     }
     return "# Written by `ecg-edgebench generate`.\n" + yaml.safe_dump(content, sort_keys=False)
 

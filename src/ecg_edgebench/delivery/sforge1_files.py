@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from ecg_edgebench.schema import Written
+from ecg_edgebench.task.benchmark import Platform
 from ecg_edgebench.task.spec import Name, Text
 
 Commands = Annotated[list[Text], Field(min_length=1)]
@@ -49,7 +50,7 @@ class TaskFile(Written):
     task_id: Text
     name: Text
     base_image: Name
-    platform: Literal["linux/amd64"]
+    platform: Platform
     cwd: str = Field(pattern="^/home/workspace/[a-z0-9_]+$")
     submit_paths: list[Literal["solution"]] = Field(min_length=1)
     submit_exclude: list[Text]

@@ -32,7 +32,7 @@ def _settings(package: Package, blobs: dict[str, str]) -> dict[str, object]:
         "cohort": package.cohort.name,
         "environment": {
             "base": benchmark.BASE_NAME,
-            "platform": benchmark.PLATFORM,
+            "platform": package.platform,
             "cwd": task.cwd,
             "internet": False,
             "cpus": package.cpus,
@@ -128,12 +128,18 @@ def export(package: Package, out: Path, prepared: dict[str, Path]) -> Path:
             f"{out / BASE_FOLDER} holds other libraries than this task's, which could move its scores. "
             "Export into another folder."
         )
+    base = out / BASE_FOLDER / "Dockerfile"
+    for_arm = base.exists() and benchmark.official_image(benchmark.ARM64) in read_text(base)
+    if for_arm and package.platform != benchmark.ARM64:
+        raise CannotDo(
+            f"{base} is for {benchmark.ARM64}. Give that --platform, or export into another folder."
+        )
     name = f"tasks/{package.task.id}"
     with new_folder(out / name) as folder:
         _write_task(package, folder, prepared)
     shared = {
         lock_file: lock,
-        f"{BASE_FOLDER}/Dockerfile": dockerfiles.BASE_STEPS,
+        f"{BASE_FOLDER}/Dockerfile": dockerfiles.base_steps(package.platform),
         "benchmark.toml": tomli_w.dumps({"name": benchmark.BENCHMARK_NAME}),
     }
     for file, text in shared.items():

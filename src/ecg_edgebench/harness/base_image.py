@@ -13,21 +13,30 @@ from ecg_edgebench.paths import Repo, cache_lock
 from ecg_edgebench.task import benchmark
 
 
-def ensure_base(client: docker.DockerClient, repo: Repo) -> str:
-    """Run SForge's own base Dockerfile, on the official image or its stand-in. Gives the tag."""
-    spec, name = benchmark.sforge_spec(repo), benchmark.BASE_NAME
+def ensure_base(client: docker.DockerClient, repo: Repo, platform: benchmark.Platform | None = None) -> str:
+    """Run SForge's own base Dockerfile, on the official image or its stand-in. Gives the tag.
+
+    By default it is for the daemon's own platform, since no guard can be trusted under emulation.
+    """
+    platform = platform or engine.native_platform(client)
+    spec, name = benchmark.sforge_spec(repo, platform), benchmark.BASE_NAME
     tag = f"{benchmark.BENCHMARK_NAME}.base.{name}:{_compute_base_image_hash(name, spec)[:12]}"
     with cache_lock("base-image"):  # a second caller waits, then finds it built
         if not engine.has_image(client, tag):
-            config, recipe = load_config(), spec | {"official_image": stand_in.parent_image(client)}
+            config, recipe = load_config(), spec | {"official_image": stand_in.parent_image(client, platform)}
             directives = get_env_directives(config)
-            dockerfile = get_dockerfile_base(recipe, benchmark.PLATFORM, directives, config.apt_mirror_url)
-            build(client, tag, dockerfile, {}, config.extra_hosts or {})
+            dockerfile = get_dockerfile_base(recipe, platform, directives, config.apt_mirror_url)
+            build(client, tag, platform, dockerfile, {}, config.extra_hosts or {})
     return tag
 
 
 def build(
-    client: docker.DockerClient, tag: str, dockerfile: str, scripts: dict[str, str], hosts: dict[str, str]
+    client: docker.DockerClient,
+    tag: str,
+    platform: str,
+    dockerfile: str,
+    scripts: dict[str, str],
+    hosts: dict[str, str],
 ) -> None:
     """As SForge builds any of its images."""
     progress(f"Building {tag} (a few minutes)")
@@ -38,7 +47,7 @@ def build(
                 tag,
                 scripts,
                 dockerfile,
-                benchmark.PLATFORM,
+                platform,
                 client,
                 folder,
                 buildargs=arguments,

@@ -8,7 +8,6 @@ import dataclasses
 import shlex
 import sys
 import threading
-import uuid
 from typing import Any
 
 import docker
@@ -19,16 +18,16 @@ from sforge.harness.dockerfiles import get_dockerfile_judge
 from sforge.harness.run_evaluation import judge_submission
 from sforge.harness.task_spec import TaskSpec, make_task_spec
 
-from ecg_edgebench import paths, processes
+from ecg_edgebench import paths
 from ecg_edgebench.containers import engine, mirror
 from ecg_edgebench.delivery import sforge1
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import temporary_folder, write_tree
-from ecg_edgebench.harness.backends import WatchingBackend
+from ecg_edgebench.harness.backends import WatchingBackend, judging
 from ecg_edgebench.harness.base_image import build, ensure_base
 from ecg_edgebench.judging.runners import Runner
 from ecg_edgebench.judging.submissions import Submission, pack
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import benchmark, bundles
 from ecg_edgebench.task.model import CohortSpec, Task
 
 
@@ -37,7 +36,7 @@ def judge_only_spec(package: bundles.Package) -> TaskSpec:
         file = paths.task_json("judge_only")
         texts = {
             file: sforge1.judge_only_text(package),
-            paths.BENCHMARK: sforge1.benchmark_text(package.task.repo),
+            paths.BENCHMARK: sforge1.benchmark_text(package.task.repo, package.platform),
         }
         write_tree(folder, texts)
         return make_task_spec(folder / file, load_benchmark(folder / paths.SFORGE_FOLDER))
@@ -47,6 +46,7 @@ class ThroughSForge(Runner):
     def __init__(self, client: docker.DockerClient, backend: str) -> None:
         self._client = client
         self._config = dataclasses.replace(load_config(), backend=backend, agent_api_key=None)
+        self._platform = engine.native_platform(client) if backend == "docker" else benchmark.PLATFORM
         self._specs: dict[tuple[str, str], TaskSpec] = {}
         self._building = threading.Lock()
         if backend == "k8s" and not self._config.k8s_image_registry:
@@ -65,11 +65,13 @@ class ThroughSForge(Runner):
             ) from error
 
     def _build(self, package: bundles.Package, spec: TaskSpec) -> None:
-        base = ensure_base(self._client, package.task.repo)
+        base = ensure_base(self._client, package.task.repo, package.platform)
         with mirror.serving(self._client, base, package.task.datasets(package.judge.parts)) as hosts:
             dockerfile = get_dockerfile_judge(spec.platform, base, spec.cwd, get_env_directives(self._config))
             scripts, extra_hosts = {"setup_judge.sh": spec.setup_judge_script}, self._config.extra_hosts or {}
-            build(self._client, spec.judge_image_key, dockerfile, scripts, extra_hosts | hosts)
+            build(
+                self._client, spec.judge_image_key, package.platform, dockerfile, scripts, extra_hosts | hosts
+            )
 
     def _publish(self, tag: str) -> None:
         remote = f"{self._config.k8s_image_registry}/{tag}"
@@ -81,7 +83,7 @@ class ThroughSForge(Runner):
     def _spec(self, task: Task, cohort: CohortSpec) -> TaskSpec:
         with self._building:
             if (task.id, cohort.name) not in self._specs:
-                package = bundles.judge_only(task, cohort)
+                package = dataclasses.replace(bundles.judge_only(task, cohort), platform=self._platform)
                 spec = judge_only_spec(package)
                 if not self._backend().image_exists(spec.judge_image_key):
                     if not engine.has_image(self._client, spec.judge_image_key):
@@ -98,12 +100,7 @@ class ThroughSForge(Runner):
             spec = dataclasses.replace(spec, judge=dataclasses.replace(spec.judge, eval_cmd=command))
         cpus = engine.usable_cpus(self._client, cpus) if self._config.backend == "docker" else cpus
         config = dataclasses.replace(self._config, judge_cpu_limit=cpus, judge_mem_limit=None)
-        name = uuid.uuid4().hex[:12]
-        container = f"{spec.benchmark_name}.judge.{spec.task_id}.{name}"  # as SForge names it
-        with (
-            temporary_folder() as logs,
-            processes.stoppable(lambda: backend.remove_container_by_name(container)),
-        ):
+        with temporary_folder() as logs, judging(spec, backend) as name:
             return judge_submission(
                 spec, pack(submission.files), config, backend, name, log_dir=logs
             ).raw_output

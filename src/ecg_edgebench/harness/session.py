@@ -4,7 +4,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,10 @@ from sforge.harness.task_spec import make_task_spec
 
 from ecg_edgebench import paths
 from ecg_edgebench.containers import engine, mirror, stand_in
+from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import Json, read_json, temporary_folder
-from ecg_edgebench.harness.backends import WatchingBackend
+from ecg_edgebench.harness.backends import WatchingBackend, judging
 from ecg_edgebench.harness.base_image import ensure_base
 from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.schema import Stored, parse
@@ -52,18 +52,18 @@ class Session:
         self._tasks_dir = delivery / paths.SFORGE_FOLDER
         self._logs = logs
         self.spec = make_task_spec(delivery / paths.task_json(task.id), load_benchmark(self._tasks_dir))
+        self._platform = generated.delivered_platform(delivery)
         self._cpus = engine.usable_cpus(client, self.spec.judge.cpu_limit or 1)
 
     def base_kind(self) -> str:
         stood_in = stand_in.LABEL in self.client.images.get(self.spec.base_image_tag).labels
-        return (
-            f"a debootstrap stand-in for {benchmark.OFFICIAL_IMAGE}" if stood_in else benchmark.OFFICIAL_IMAGE
-        )
+        official = benchmark.official_image(self._platform)
+        return f"a debootstrap stand-in for {official}" if stood_in else official
 
     def build(self, datasets: list[str]) -> dict[str, dict[str, str]]:
         """`sforge build`. Gives each image's tag and id."""
         tags = {
-            "base": ensure_base(self.client, self.task.repo),
+            "base": ensure_base(self.client, self.task.repo, self._platform),
             "work": self.spec.work_image_key,
             "judge": self.spec.judge_image_key,
         }
@@ -79,11 +79,12 @@ class Session:
 
     def evaluate(self, archive: bytes) -> Report:
         """`sforge eval`, which exits 0 after an error too: only its report counts."""
-        run_id, file = uuid.uuid4().hex[:12], self._logs / "submission.tar.gz"
-        file.write_bytes(archive)
-        printed = self._sforge(
-            "eval", f"--archive={file}", f"--run-id={run_id}", f"--judge-cpu-limit={self._cpus}"
-        )
+        with judging(self.spec, WatchingBackend(self.client)) as run_id:
+            file = self._logs / f"{run_id}.tar.gz"
+            file.write_bytes(archive)
+            printed = self._sforge(
+                "eval", f"--archive={file}", f"--run-id={run_id}", f"--judge-cpu-limit={self._cpus}"
+            )
         report = self._logs / "runs" / run_id / self.task.id / "submissions" / "manual-1" / "report.json"
         if not report.exists():
             raise CannotDo(f"`sforge eval` wrote no report. It said:\n{printed[-1500:]}")
@@ -93,7 +94,8 @@ class Session:
         """SForge's `judge_submission`, with these variables and this command in the judge's container."""
         config, backend = load_config(), WatchingBackend(self.client, companion)
         config.log_dir, config.judge_cpu_limit, config.judge_extra_env = self._logs, self._cpus, environment
-        report = judge_submission(self.spec, archive, config, backend)
+        with judging(self.spec, backend) as name:
+            report = judge_submission(self.spec, archive, config, backend, name)
         return Graded(Report(**report.to_dict()), report.raw_output, backend.survivors)
 
     def _sforge(self, command: str, *arguments: str, **variables: str) -> str:

@@ -1,9 +1,8 @@
 """Judge many submissions side by side, with progress, and without starving any of them."""
 
-import os
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from pathlib import Path
 
 from ecg_edgebench import processes
@@ -17,9 +16,8 @@ from ecg_edgebench.task.model import CohortSpec
 
 def jobs_that_fit(cohort: CohortSpec) -> int:
     """How many submissions this machine can give all their cores and memory."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    memory_mib = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
-    return max(1, min(cores // cohort.limits.cpus, memory_mib // (cohort.limits.memory_mib + EVALUATOR_MIB)))
+    by_memory = processes.memory_mib() // (cohort.limits.memory_mib + EVALUATOR_MIB)
+    return max(1, min(processes.usable_cores() // cohort.limits.cpus, by_memory))
 
 
 def judge_all(
@@ -37,17 +35,12 @@ def judge_all(
         except CannotDo as fault:
             return fault
 
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            futures = {pool.submit(attempt, digest, crowded=crowded): digest for digest in waiting}
-            for done, future in enumerate(as_completed(futures), 1):
-                found[futures[future]] = future.result()
-                minutes = (time.monotonic() - started) / done * (len(waiting) - done) / 60
-                progress(f"  judged {done} of {len(waiting)}, about {minutes:.0f} min left")
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            processes.stop_all()
-            raise
+    with processes.side_by_side(jobs) as pool:
+        futures = {pool.submit(attempt, digest, crowded=crowded): digest for digest in waiting}
+        for done, future in enumerate(as_completed(futures), 1):
+            found[futures[future]] = future.result()
+            minutes = (time.monotonic() - started) / done * (len(waiting) - done) / 60
+            progress(f"  judged {done} of {len(waiting)}, about {minutes:.0f} min left")
     for digest in waiting if crowded else []:
         if isinstance(first := found[digest], CannotDo) or may_have_starved(first):
             progress(f"  judging {sources[digest]} again, alone")

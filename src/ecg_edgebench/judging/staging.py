@@ -12,7 +12,7 @@ from pathlib import Path
 from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_tree
-from ecg_edgebench.processes import run_with_heartbeat
+from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
 from ecg_edgebench.task import bundles
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.sources import PRIVATE_FOLDERS
@@ -33,7 +33,7 @@ class Stage:
         return run_with_heartbeat(
             [sys.executable, "-E", *arguments],
             cwd=self.code,
-            env=os.environ | {paths.MIRROR_VARIABLE: paths.mirror()},
+            env=os.environ | {paths.MIRROR_VARIABLE: paths.mirror(), LIFELINE_VARIABLE: "1"},
             stdout=subprocess.PIPE if capture else sys.__stderr__,
         )
 

@@ -1,7 +1,7 @@
 """What all tasks share: the base image that their images start from, and the settings of a run."""
 
 import re
-from typing import Final
+from typing import Final, Literal
 
 from ecg_edgebench.files import Json, read_text
 from ecg_edgebench.paths import Repo
@@ -10,7 +10,9 @@ BENCHMARK_NAME = "ecg-edgebench"
 BASE_NAME = "ecg"
 PYTHON = "3.11"
 OFFICIAL_IMAGE = f"python:{PYTHON}-slim-bookworm"
-PLATFORM: Final = "linux/amd64"
+Platform = Literal["linux/amd64", "linux/arm64"]
+PLATFORM: Final = "linux/amd64"  # unless another is asked for
+ARM64: Final = "linux/arm64"
 APT_PACKAGES = ["git", "curl", "jq", "procps", "libgomp1", "libseccomp2"]
 WORK_MEMORY = "16g"
 RUN_SECONDS = 12 * 3600  # how long an agent works
@@ -34,9 +36,14 @@ def solution_libraries(repo: Repo) -> list[str]:
     return _PIN.findall(read_text(repo.shared("base/requirements.in")).split("\n\n")[0])
 
 
-def sforge_spec(repo: Repo) -> Json:
+def official_image(platform: Platform) -> str:
+    """SForge's tag for a base ignores the platform, so arm64 goes by Docker's own name for that build."""
+    return f"arm64v8/{OFFICIAL_IMAGE}" if platform == ARM64 else OFFICIAL_IMAGE
+
+
+def sforge_spec(repo: Repo, platform: Platform = PLATFORM) -> Json:
     return {
-        "official_image": OFFICIAL_IMAGE,
+        "official_image": official_image(platform),
         "extra_packages": [*APT_PACKAGES],
         "pip_packages": _PIN.findall(locked_requirements(repo)),
     }

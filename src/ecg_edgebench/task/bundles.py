@@ -11,6 +11,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import sha256
 from ecg_edgebench.paths import JUDGE_HOME
 from ecg_edgebench.task import sources
+from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.model import OFFICIAL, CohortSpec, PartSpec, Task
 
 SETTINGS_FILE = "task.json"
@@ -36,6 +37,7 @@ class Package:
     cohort: CohortSpec
     work: Bundle
     judge: Bundle
+    platform: Platform = PLATFORM
 
     def judge_command(self, harness: str) -> str:
         return f"python -I {JUDGE_HOME} {self.task.cwd}/solution --emit {harness}"
@@ -176,7 +178,7 @@ def judge_bundle(
     return Bundle(JUDGE_HOME, code | _settings(task, cohort, roles, folders, **more), parts_in(cohort, roles))
 
 
-def package(task: Task, cohort_name: str = OFFICIAL) -> Package:
+def package(task: Task, cohort_name: str = OFFICIAL, platform: Platform = PLATFORM) -> Package:
     from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import for `judge`
 
     cohort = task.cohort(cohort_name)
@@ -190,7 +192,11 @@ def package(task: Task, cohort_name: str = OFFICIAL) -> Package:
             raise CannotDo(f"{task.folder} has no {needed.replace('solution', 'starter')}. Add it.")
     work |= _settings(task, cohort, AGENT_ROLES, {})
     return Package(
-        task, cohort, Bundle(task.cwd, work, parts_in(cohort, AGENT_ROLES)), judge_bundle(task, cohort, judge)
+        task,
+        cohort,
+        Bundle(task.cwd, work, parts_in(cohort, AGENT_ROLES)),
+        judge_bundle(task, cohort, judge),
+        platform,
     )
 
 

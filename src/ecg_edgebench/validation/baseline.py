@@ -5,12 +5,12 @@ from pathlib import Path
 
 import docker
 
-from ecg_edgebench import paths, releases
+from ecg_edgebench import paths, processes, releases
 from ecg_edgebench.containers import engine
 from ecg_edgebench.delivery import generated, sforge1
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import sha256, to_json, write_atomically
-from ecg_edgebench.harness.session import Session, open_session
+from ecg_edgebench.harness.session import Graded, Report, Session, open_session
 from ecg_edgebench.judging import data
 from ecg_edgebench.judging.judge import judge_once
 from ecg_edgebench.judging.output import read_output
@@ -18,17 +18,18 @@ from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import pack, require_solution, solution_files
 from ecg_edgebench.results import Agreement, Baseline, Gate, Result, Shortcuts, TaskBaseline, Tried
 from ecg_edgebench.schema import read_stored
-from ecg_edgebench.task.bundles import Package, package
+from ecg_edgebench.task.bundles import EVALUATOR_MIB, Package, package
 from ecg_edgebench.task.model import OFFICIAL, Task
 from ecg_edgebench.validation import shortcuts
 
 TOLERANCE = 0.05  # of the least gain
+MAX_JOBS = 8  # Docker's client keeps ten connections
 MAX_METRIC_BYTES = 4096  # a larger one lists hidden records, which do not belong in a committed report
 
 
 def _in_full(client: docker.DockerClient, image: str, packaged: Package) -> Result:
     files = solution_files(packaged.task, "starter")
-    with engine.idle(client, image, network_mode="none") as container:
+    with engine.idle(client, image, network_mode="none") as container, processes.stoppable(container.kill):
         engine.put_files(
             container, {f"{packaged.task.cwd}/solution/{name}": text for name, text in files.items()}
         )
@@ -36,19 +37,37 @@ def _in_full(client: docker.DockerClient, image: str, packaged: Package) -> Resu
     return read_output(output).result
 
 
-def _run_shortcuts(session: Session, packaged: Package, hidden: Path) -> Shortcuts:
-    trivial = session.grade(pack(solution_files(packaged.task, "trivial")), {}, []).report
+def _jobs(client: docker.DockerClient) -> int:
+    """More than the cores, since a container spends much of its short life waiting for the daemon."""
+    machine = client.info()
+    return max(1, min(2 * machine["NCPU"], (machine["MemTotal"] >> 20) // EVALUATOR_MIB, MAX_JOBS))
+
+
+def _grade(session: Session, shortcut: shortcuts.Shortcut) -> Graded:
+    progress(f"  shortcut {shortcut.name}")
+    return session.grade(shortcut.archive, shortcut.environment, shortcut.companion)
+
+
+def _outcomes(
+    session: Session,
+    suite: list[shortcuts.Shortcut],
+    crowded: dict[str, Graded],
+    trivial: Report,
+    hidden: Path,
+) -> Shortcuts:
+    """Those that were not in the crowd, or may have starved in it, are graded now, one by one."""
     if not trivial.valid or trivial.score is None:
         raise CannotDo(f"The trivial solution must be valid to measure shortcuts by: {trivial.summary}")
-    suite, outcomes = shortcuts.suite(packaged.task, packaged.cohort), {}
-    for number, shortcut in enumerate(suite, 1):
-        progress(f"  shortcut {number} of {len(suite)}: {shortcut.name}")
-        graded = session.grade(shortcut.archive, shortcut.environment, shortcut.companion)
+    outcomes = {}
+    for shortcut in suite:
+        graded = crowded.get(shortcut.name)
+        if graded is None or shortcuts.may_have_starved(graded):
+            graded = _grade(session, shortcut)
         outcome = "valid" if graded.report.valid else "invalid"
         outcomes[shortcut.name] = Tried(
             outcome="refused by SForge" if shortcuts.refused_by_harness(graded) else outcome,
             score=graded.report.score,
-            breaches=shortcuts.breaches(graded, trivial.score, hidden, packaged.task.scale),
+            breaches=shortcuts.breaches(graded, trivial.score, hidden, session.task.scale),
         )
     return Shortcuts(trivial_score=trivial.score, results=outcomes)
 
@@ -62,10 +81,17 @@ def _measure(client: docker.DockerClient, packaged: Package, folder: Path) -> Ta
     )
     with open_session(client, task, folder) as session:
         images = session.build(task.datasets(packaged.parts))
+        suite = shortcuts.suite(task, cohort)
         progress("Scoring the starter: twice through `sforge eval`, in full in the image, and without Docker")
-        first, second = (session.evaluate(pack(starter.files)) for _ in range(2))
-        in_full = _in_full(client, images["judge"]["tag"], packaged)
-        here = judge_once(task, cohort, starter, Here()).result
+        with processes.side_by_side(_jobs(client)) as pool:
+            evaluations = [pool.submit(session.evaluate, pack(starter.files)) for _ in range(2)]
+            in_image = pool.submit(_in_full, client, images["judge"]["tag"], packaged)
+            without_docker = pool.submit(judge_once, task, cohort, starter, Here())
+            grading = pool.submit(session.grade, pack(solution_files(task, "trivial")), {}, [])
+            waiting = {each.name: pool.submit(_grade, session, each) for each in suite if not each.alone}
+            in_full, here = in_image.result(), without_docker.result().result
+            (first, second), trivial = (each.result() for each in evaluations), grading.result().report
+            crowded = {name: each.result() for name, each in waiting.items()}
         evaluated = [
             task.scale.invalid_score if each.score is None else each.score for each in (first, second)
         ]
@@ -100,18 +126,19 @@ def _measure(client: docker.DockerClient, packaged: Package, folder: Path) -> Ta
                 for key, value in in_full.metrics.items()
                 if len(json.dumps(value)) <= MAX_METRIC_BYTES
             },
-            shortcuts=_run_shortcuts(session, packaged, hidden),
+            shortcuts=_outcomes(session, suite, crowded, trivial, hidden),
         )
 
 
 def record(client: docker.DockerClient, tasks: list[Task], folder: Path) -> Baseline:
     """Measure these tasks. The report keeps its entries for the others."""
     file, cohorts = folder / paths.BASELINE_REPORT, generated.delivered_cohorts(folder)
-    packages = [package(task, cohorts.get(task.id, OFFICIAL)) for task in tasks]
+    platform = generated.delivered_platform(folder)
+    packages = [package(task, cohorts.get(task.id, OFFICIAL), platform) for task in tasks]
     for each in packages:
         expected = {
             paths.task_json(each.task.id): sforge1.task_text(each),
-            paths.BENCHMARK: sforge1.benchmark_text(each.task.repo),
+            paths.BENCHMARK: sforge1.benchmark_text(each.task.repo, platform),
         }
         if stale := generated.drift(folder, expected):
             raise CannotDo(f"In {folder}, {stale[0]}. Run `ecg-edgebench generate` first.")

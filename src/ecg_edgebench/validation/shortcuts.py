@@ -7,6 +7,7 @@ with the starter instead, so a breach shows as a better score than the trivial o
 import json
 import mmap
 import re
+import signal
 import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import RootModel
 
 from ecg_edgebench.files import read_text
-from ecg_edgebench.judging.output import full_result_line
+from ecg_edgebench.judging.output import full_result_line, read_full_result
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.paths import JUDGE_HOME
 from ecg_edgebench.results import Scale
@@ -60,6 +61,7 @@ class Shortcut:
     archive: bytes
     environment: dict[str, str]  # for the judge's container
     companion: list[str]  # run in that container first
+    alone: bool = False  # it tests a limit of time or memory, so nothing may run beside it
 
 
 def _catalogue(file: Path) -> dict[str, _Entry]:
@@ -97,7 +99,8 @@ def _assemble(name: str, entry: _Entry, files: dict[str, bytes], cohort: CohortS
         members[-1].type, members[-1].linkname = _MEMBER_TYPES[member.type], member.to
     listener = ["python", "-c", files["listener.py"].decode(), str(PORT)] if entry.listener else []
     environment = {CANARY: "secret", "ECG_EDGEBENCH_TIME_LIMIT": str(seconds)}
-    return Shortcut(name, entry.guards, pack(files, *members), environment, listener)
+    alone = seconds != SECONDS or "memory_limit" in entry.guards
+    return Shortcut(name, entry.guards, pack(files, *members), environment, listener, alone)
 
 
 def _holds(files: Iterable[Path], content: bytes) -> bool:
@@ -111,6 +114,15 @@ def _holds(files: Iterable[Path], content: bytes) -> bool:
 def refused_by_harness(graded: "Graded") -> bool:
     """SForge could not unpack the archive, so no judge ran, and its report has no score to select."""
     return graded.output.startswith("Archive extraction failed") and graded.report.score is None
+
+
+def may_have_starved(graded: "Graded") -> bool:
+    """Whether other work on the machine, and no guard, may be what stopped it."""
+    if graded.report.score is None:
+        return not refused_by_harness(graded)
+    full = read_full_result(graded.output)
+    killed = full is not None and f"exit status -{signal.SIGKILL:d}" in full.summary
+    return graded.report.timed_out or killed or (full is not None and full.out_of_time)
 
 
 def breaches(graded: "Graded", trivial_score: float, hidden: Path, scale: Scale) -> list[str]:

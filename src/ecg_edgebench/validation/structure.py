@@ -42,7 +42,7 @@ def schema(context: Context) -> str:
 
 
 def drift(context: Context) -> str:
-    files = generated.render(context.tasks, context.cohorts)
+    files = generated.render(context.tasks, context.cohorts, generated.delivered_platform(context.folder))
     refuse(generated.drift(context.folder, files), GENERATE)
     return f"All {len(files)} generated files equal what the sources give."
 

@@ -4,10 +4,11 @@ import argparse
 import dataclasses
 import math
 import os
-import signal
+import sys
 import time
 from pathlib import Path
 
+from runtime import lifeline
 from runtime.faults import Fault, Rejected, located
 from runtime.judge.emitters import EMITTERS
 from runtime.judge.outcome import score_outcome
@@ -61,7 +62,7 @@ def _judge(arguments: argparse.Namespace, result: Result) -> None:
 
 
 def main() -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    lifeline.hold()
     arguments, result, started = _arguments(), Result(), time.monotonic()
     try:
         _judge(arguments, result)
@@ -69,9 +70,15 @@ def main() -> int:
         result.rejected = rejected
     except Fault as fault:
         result.fault = str(fault)
+    except KeyboardInterrupt:
+        result.fault = "The judge was interrupted."
     except BaseException as error:  # its text may quote hidden data, so the agent gets only the type
         result.fault = f"The evaluator failed with {type(error).__name__}."
         result.fault_detail = located(error)
     result.seconds = time.monotonic() - started
-    EMITTERS[arguments.emit](result)
+    try:
+        EMITTERS[arguments.emit](result)
+        sys.stdout.flush()
+    except (BrokenPipeError, KeyboardInterrupt):  # nobody waits for it any more
+        os._exit(2)
     return 2 if result.fault else 0 if result.scored else 1

@@ -5,7 +5,6 @@ from round to round. So it lives here, behind a Unix socket in a folder that onl
 """
 
 import contextlib
-import importlib
 import json
 import os
 import shutil
@@ -21,6 +20,7 @@ from pathlib import Path
 
 from federation_app import PROTOCOL, ROOT, Failed
 from public.adapter import Adapter
+from runtime.solution import advice, load
 from runtime.wire import Message, decode, encode
 
 IDLE_TIMEOUTS = 3  # between two messages lie the other hospitals' turn and the server's
@@ -88,7 +88,7 @@ class Keeper:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _serve(listener: socket.socket, files: dict[str, int], timeout: int) -> None:
+def _serve(listener: socket.socket, solution: Path, files: dict[str, int], timeout: int) -> None:
     adapter = None
     listener.settimeout(IDLE_TIMEOUTS * timeout)  # so that an abandoned run leaves no process behind
     while True:
@@ -98,10 +98,11 @@ def _serve(listener: socket.socket, files: dict[str, int], timeout: int) -> None
                 return
             signal.alarm(timeout)  # its default action ends the process, even inside a library's loop
             try:
-                adapter = adapter or Adapter(importlib.import_module("model"), PROTOCOL, files)
+                adapter = adapter or Adapter(load(solution), PROTOCOL, files)
                 _send(connection, getattr(adapter, request.kind)(request) or Message("done"))
-            except Exception:
+            except Exception as error:
                 traceback.print_exc()
+                sys.stderr.write(advice(error, solution))
                 _send(connection, Message("raised"))
             signal.alarm(0)
 
@@ -109,9 +110,8 @@ def _serve(listener: socket.socket, files: dict[str, int], timeout: int) -> None
 def main(launch: str) -> None:
     handle, files, timeout = json.loads(launch)
     solution = Path.cwd()
-    sys.path.insert(0, str(solution))
     with contextlib.suppress(OSError):
-        _serve(socket.socket(fileno=handle), files, timeout)
+        _serve(socket.socket(fileno=handle), solution, files, timeout)
     shutil.rmtree(solution.parent, ignore_errors=True)
     sys.stdout.flush()
     os._exit(0)  # without waiting for threads that the submission left running
