@@ -22,12 +22,12 @@ predict = max
 
 
 def _marked(mark):
-    """Command lines by process id. The worker itself is found as the parent of its shell."""
-    found = {}
+    """The submission's child and grandchild."""
+    found = set()
     for file in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            if mark.encode() in (line := file.read_bytes()):
-                found[int(file.parent.name)] = line
+            if mark.encode() in file.read_bytes():
+                found.add(int(file.parent.name))
     return found
 
 
@@ -74,7 +74,8 @@ def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_gro
         )
     try:
         _within(300, lambda: len(_marked(mark)) == 2 or command.poll() is not None)
-        assert len(pids := set(_marked(mark))) == 2, (folder / "said").read_text()
+        pids = _marked(mark)
+        assert len(pids) == 2, (folder / "said").read_text()
         pids |= {_state(pid)[1] for pid in pids}
         held = (
             [c.id for c in docker.containers.list(ignore_removed=True) if _holds(c, mark)] if docker else []

@@ -98,15 +98,21 @@ def _writing_in(place: Path) -> Iterator[None]:
         raise
 
 
+def write_together(files: Mapping[Path, str | bytes]) -> None:
+    """No file is replaced until all are written, so a full disk leaves each as it was."""
+    partials = {path: path.with_name(f".{path.name}.{threading.get_native_id()}.partial") for path in files}
+    with contextlib.ExitStack() as tidying:
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tidying.callback(partials[path].unlink, missing_ok=True)
+            with _writing_in(path):
+                partials[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, partial in partials.items():
+            partial.replace(path)
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
-    try:
-        with _writing_in(path):
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_together({path: content})
 
 
 def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -22,10 +22,10 @@ def _holds(folder: Path, module: str) -> bool:
 
 def _give_up_our_names(folder: Path) -> None:
     """Our other modules keep their dotted names, by which pickle finds a record's class."""
-    for name in [name for name in sys.modules if name.partition(".")[0] in _OUR_PACKAGES]:
+    for name in {*_OUR_PACKAGES, *(name for name in sys.modules if name.partition(".")[0] in _OUR_PACKAGES)}:
         if not _holds(folder, name):
             continue
-        del sys.modules[name]
+        sys.modules.pop(name, None)
         if name in _OUR_PACKAGES and not any(
             map(Path.is_file, (folder / f"{name}.py", folder / name / "__init__.py"))
         ):

@@ -64,7 +64,7 @@ def at_hospitals(lines):
 
 
 def test_a_hospital_may_use_a_thread_pool():
-    lines = b"\nfrom multiprocessing.pool import ThreadPool\nwith ThreadPool(2) as p: assert p.map(abs, [-1]) == [1]"
+    lines = b"\nfrom multiprocessing.pool import ThreadPool\nassert ThreadPool(2).map(abs, [-1]) == [1]"
     assert (result := at_hospitals(lines)).valid, result.summary
 
 

@@ -6,6 +6,7 @@ import errno
 import gc
 import json
 import os
+import re
 import signal
 import sys
 import traceback
@@ -47,14 +48,12 @@ def _full_disk(error: OSError) -> str:
     if not error.filename:
         return "The disk that takes this command's output is full. Make room on it."
     place = Path(error.filename).absolute()
-    movable = {CACHE_VARIABLE: cache_folder(), "TMPDIR": Path(os.environ.get("TMPDIR") or "/tmp").resolve()}
-    for variable, folder in movable.items():
-        if place.is_relative_to(folder):
-            return (
-                f"The disk that holds {folder} is full, at {place}. "
-                f"Make room on it, or set {variable} to a folder on another disk."
-            )
-    return f"The disk that holds {place} is full. Make room on it, or use a folder on another disk."
+    elsewhere = "use a folder on another disk"
+    if place.is_relative_to(cache_folder()):
+        elsewhere = f"set {CACHE_VARIABLE} to a folder on another disk"
+    elif any(re.fullmatch(r"ecg-edgebench-\w{8}", name) for name in place.parts):  # a temporary folder
+        elsewhere = "set TMPDIR to a folder on another disk"
+    return f"The disk that holds {place} is full. Make room on it, or {elsewhere}."
 
 
 def _explain(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from ecg_edgebench import paths
 from ecg_edgebench.delivery import ledgers, sforge1
 from ecg_edgebench.errors import CannotDo, suggestion
-from ecg_edgebench.files import to_json, write_atomically
+from ecg_edgebench.files import to_json, write_together
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.bundles import package
@@ -65,5 +65,4 @@ def drift(folder: Path, files: dict[str, str]) -> list[str]:
 
 
 def write(folder: Path, files: dict[str, str]) -> None:
-    for name, text in files.items():
-        write_atomically(folder / name, text)
+    write_together({folder / name: text for name, text in files.items()})
