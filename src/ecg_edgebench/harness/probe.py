@@ -7,6 +7,8 @@ import json
 import sys
 from pathlib import Path
 
+import yaml  # noqa: F401  (SForge needs it, and here it may still come from its bytecode)
+
 
 def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, object]:
     from sforge.harness.benchmark import load_benchmark
@@ -39,6 +41,7 @@ def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, ob
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
+    sys.pycache_prefix = request["no_bytecode"]
     sys.path.insert(0, request["import_from"])
     try:
         print(json.dumps({"tasks": examine(Path(request["tasks_dir"]), request["outputs"])}))

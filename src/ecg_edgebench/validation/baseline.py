@@ -58,17 +58,21 @@ def _outcomes(
     """Those that were not in the crowd, or may have starved in it, are graded now, one by one."""
     if not trivial.valid or trivial.score is None:
         raise CannotDo(f"The trivial solution must be valid to measure shortcuts by: {trivial.summary}")
-    outcomes = {}
-    for shortcut in suite:
-        graded = crowded.get(shortcut.name)
-        if graded is None or shortcuts.may_have_starved(graded):
-            graded = _grade(session, shortcut)
+    outcomes, measure = {}, trivial.score
+
+    def tried(graded: Graded) -> Tried:
         outcome = "valid" if graded.report.valid else "invalid"
-        outcomes[shortcut.name] = Tried(
+        return Tried(
             outcome="refused by SForge" if shortcuts.refused_by_harness(graded) else outcome,
             score=graded.report.score,
-            breaches=shortcuts.breaches(graded, trivial.score, hidden, session.task.scale),
+            breaches=shortcuts.breaches(graded, measure, hidden, session.task.scale),
         )
+
+    for shortcut in suite:
+        graded = crowded.get(shortcut.name)
+        if graded is None or (shortcuts.may_have_starved(graded) and not tried(graded).breaches):
+            graded = _grade(session, shortcut)
+        outcomes[shortcut.name] = tried(graded)
     return Shortcuts(trivial_score=trivial.score, results=outcomes)
 
 

@@ -111,13 +111,8 @@ class Context:
         tasks_dir = self.folder / paths.SFORGE_FOLDER
         request = {"import_from": str(self.sforge.parent), "tasks_dir": str(tasks_dir), "outputs": outputs}
         with temporary_folder() as scratch:  # an empty bytecode cache: only the hashed sources run
-            command = [
-                sys.executable,
-                "-BP",
-                "-X",
-                f"pycache_prefix={scratch}",
-                str(paths.PACKAGE / "harness/probe.py"),
-            ]
+            command = [sys.executable, "-BP", str(paths.PACKAGE / "harness/probe.py")]
+            request["no_bytecode"] = str(scratch)
             done = subprocess.run(
                 command, input=json.dumps(request), capture_output=True, text=True, check=False
             )

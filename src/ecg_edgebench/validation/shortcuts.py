@@ -118,11 +118,8 @@ def refused_by_harness(graded: "Graded") -> bool:
 
 def may_have_starved(graded: "Graded") -> bool:
     """Whether other work on the machine, and no guard, may be what stopped it."""
-    if graded.report.score is None:
-        return not refused_by_harness(graded)
     full = read_full_result(graded.output)
-    killed = full is not None and f"exit status -{signal.SIGKILL:d}" in full.summary
-    return graded.report.timed_out or killed or (full is not None and full.out_of_time)
+    return full is not None and (full.out_of_time or f"exit status -{signal.SIGKILL:d}" in full.summary)
 
 
 def breaches(graded: "Graded", trivial_score: float, hidden: Path, scale: Scale) -> list[str]:
