@@ -37,7 +37,7 @@ def _give_up_our_names(folder: Path) -> None:
 def load(folder: Path) -> ModuleType:
     """The `model.py` of a folder called `solution`. Its modules may be imported with or without that name."""
     sys.argv[:] = [str(folder / "model.py")]
-    sys.path[:] = [str(folder), *sys.path, str(folder.parent)]
+    sys.path[:] = [str(folder), str(folder.parent), *sys.path]
     _give_up_our_names(folder)
     if not _RELATIVE_IMPORT.search((folder / "model.py").read_bytes()) or _holds(folder, folder.name):
         return importlib.import_module("model")
