@@ -35,6 +35,7 @@ def pinned(tmp_path_factory):
     spec = yaml.safe_load(manifest.read_text())
     source = {"title": "t", "path": "tiny/1", "url": "http://127.0.0.1:9/", "doi": "10.1/t", "licence": "CC0"}
     spec["sources"] = {"tiny": source}
+    del spec["cohorts"]["official"]["workspace"]
     for part, name in (("train", "a"), ("hidden", "b")):
         spec["parts"][part] = {"builder": "public.data:recorded", "sources": ["tiny"], "records": [name]}
     manifest.write_text(yaml.safe_dump(spec, sort_keys=False))

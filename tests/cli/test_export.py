@@ -61,9 +61,9 @@ def test_sforge2_follows_its_specification(exported, task):
     for heading in ("Source", "Deviations from v1", "Regression summary", "Known issues"):
         assert f"\n## {heading}\n" in notes
     assert "means nothing" in notes and "digest" in notes
-    benchmark = folder.parents[1]
-    assert tomllib.loads((benchmark / "benchmark.toml").read_text()) == {"name": "ecg-edgebench"}
-    shared = benchmark / "bases" / settings["environment"]["base"]
+    top = folder.parents[1]
+    assert tomllib.loads((top / "benchmark.toml").read_text()) == {"name": "ecg-edgebench"}
+    shared = top / "bases" / settings["environment"]["base"]
     assert "--require-hashes" in (shared / "Dockerfile").read_text()
     assert (shared / "requirements.txt").read_text() == benchmark.locked_requirements(load(task).repo)
 

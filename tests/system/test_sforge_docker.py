@@ -71,7 +71,12 @@ def readme(base_image, mirror, tmp_path_factory):
     folder = tmp_path_factory.mktemp("readme")
     for name in ("sforge", "provenance"):
         shutil.copytree(ROOT / name, folder / name)
-    return folder, "".join(run_block(block, folder) for block in documented_commands("README.md"))
+    for task_id in (MITBIH, FED):
+        assert cli("data", task_id, "--write-mirror", folder / "mirror").returncode == 0
+    building, *others = documented_commands("README.md")
+    # The images are built with no other source than the mirror that `data` wrote.
+    printed = run_block(f"export ECG_EDGEBENCH_MIRROR={folder / 'mirror'}\n{building}", folder)
+    return folder, printed + "".join(run_block(block, folder) for block in others)
 
 
 @pytest.fixture

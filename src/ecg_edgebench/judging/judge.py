@@ -1,6 +1,7 @@
 """Judge submissions of one task, through a runner."""
 
 import os
+import re
 import threading
 
 from ecg_edgebench import processes
@@ -37,9 +38,10 @@ def judge_once(task: Task, cohort: CohortSpec, submission: Submission, runner: R
             judged if starter.sha256 == submission.sha256 else read_output(runner.run(task, cohort, starter))
         )
         if own.outside_submission and _last_error(own) == _last_error(judged):
+            where = "".join(re.findall(r"  File .*\n", own.result.summary)[-1:]) + _last_error(own)
             raise CannotDo(
                 f"A fault of the task: its own starter fails outside the submitted code. Check the adapter "
-                f"{task.adapter}.\n{own.result.summary.partition(': ')[2]}"
+                f"{task.adapter}.\n{where}"
             )
     return _with_caveats(judged, task, cohort).named(submission.name)
 

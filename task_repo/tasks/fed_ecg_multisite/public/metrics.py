@@ -24,18 +24,12 @@ def at_new_hospital(protocol: dict[str, Any]) -> NDArray[np.bool_]:
     return np.isin(label_names(protocol), protocol["rhythm_and_conduction"])
 
 
-def _average_precision(true: NDArray[Any], scores: NDArray[Any]) -> float:
-    """As scikit-learn's, whose import would take as long as all the rest of judging a quick solution."""
-    order = np.argsort(scores, kind="stable")[::-1]
-    last_of_ties = np.flatnonzero(np.append(scores[order][1:] != scores[order][:-1], True))
-    hits = np.cumsum(true[order], dtype=np.int64)[last_of_ties]
-    return float(np.sum(np.diff(hits, prepend=0) * hits / (last_of_ties + 1)) / hits[-1])
-
-
 def average_precisions(labels: NDArray[Any], scores: NDArray[Any]) -> Floats:
     """Of each label; 0 if it has no positive."""
+    from sklearn.metrics import average_precision_score  # takes a second, which a failed run need not wait
+
     columns = zip(labels.T, scores.T, strict=True)
-    return np.array([100 * _average_precision(true, of) if true.any() else 0.0 for true, of in columns])
+    return np.array([100 * average_precision_score(true, of) if true.any() else 0.0 for true, of in columns])
 
 
 def headline(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> dict[str, float]:
