@@ -21,6 +21,7 @@ class Scripted(Agent):
         for step in sorted(Path(os.environ["SCRIPTED_STEPS"]).iterdir()):
             lines += [heredoc(f"solution/{file.name}", file.read_text()) for file in step.iterdir()]
             lines.append("sforge-submit")
+        lines.append("while ((SECONDS < 35)); do sleep 1; done")  # long enough for a timed evaluation
         return "\n".join(lines) + "\n"
 
 

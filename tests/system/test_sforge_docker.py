@@ -240,7 +240,8 @@ def study(judge_server):
         "prober": [probed_files(solution_files(task, "starter"), probe(replay, replay.records, 360))],
     }
     running = []
-    for model, steps in plans.items():
+    # The improver's model is slow to judge, so frequent timed evaluations would pile up on a busy machine.
+    for (model, steps), interval in zip(plans.items(), ("300", "30"), strict=True):
         for number, files in enumerate(steps):
             write_tree(logs.parent / model / str(number), files)
         run = [
@@ -253,7 +254,13 @@ def study(judge_server):
             "scripted",
         ]
         run += ["--model", model, "--judge-url", url, "--run-id", f"{model}{os.getpid()}", "--timeout", "900"]
-        run += ["--enable-internet", "--eval-interval", "20", "--disable-stop-hook", "--disable-auto-resume"]
+        run += [
+            "--enable-internet",
+            "--eval-interval",
+            interval,
+            "--disable-stop-hook",
+            "--disable-auto-resume",
+        ]
         steps_folder = {"SCRIPTED_STEPS": str(logs.parent / model)}
         running.append(subprocess.Popen(run, env=variables | steps_folder, cwd=logs.parent))
     assert [run.wait() for run in running] == [0, 0]
