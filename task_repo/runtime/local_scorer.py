@@ -1,10 +1,11 @@
 """What every task's `score.py` shares: its command line, folds side by side, and saved predictions."""
 
 import argparse
+import contextlib
 import multiprocessing
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from runtime.evidence import Evidence
 from runtime.faults import Fault, Rejected
-from runtime.settings import ROOT
+from runtime.metrics import METRICS, Metric
+from runtime.scoring import Scorer, interval
+from runtime.settings import ROOT, load_settings, resolve
+from runtime.tables import subject_key
+from runtime.trial import Trial, open_trial
 
 Fold = TypeVar("Fold")
 Result = TypeVar("Result")
@@ -30,6 +36,37 @@ class Request:
     jobs: int = 1
     save: Path = SAVED
     quick: bool = False  # leave out the estimate of the final score
+
+
+def subject_folds(subjects: Sequence[str], request: Request) -> list[list[int]]:
+    """The positions that each fold holds out, with each subject in one fold. `--check` gets the first."""
+    keys = [subject_key(subject) for subject in subjects]
+    if len(people := sorted(set(keys))) < 2:
+        raise Fault("Cross-validation needs a public part that lists the records of two or more subjects.")
+    order = np.random.default_rng(request.seed).permutation(len(people))
+    fold_of = {people[person]: place % request.folds for place, person in enumerate(order)}
+    count = 1 if request.check else min(request.folds, len(people))
+    return [[at for at, key in enumerate(keys) if fold_of[key] == fold] for fold in range(count)]
+
+
+@contextlib.contextmanager
+def local_trial(request: Request) -> Iterator[Trial]:
+    """A trial of the solution under the judge's limits, after which the end of its output is shown."""
+    settings = load_settings()
+    with open_trial(settings, settings.cohort().limits, request.solution) as trial:
+        try:
+            yield trial
+        finally:
+            for worker in trial.workers:
+                worker.stop()
+                print(worker.log, end="", file=sys.stderr)
+
+
+def show(evidence: Evidence, metric: str) -> None:
+    scorer = Scorer(evidence, METRICS[metric] if metric in METRICS else Metric(resolve(metric)))
+    low, high = interval(scorer.resampled) or (np.nan, np.nan)
+    print(f"{metric} over {len(scorer.subjects)} patients, with the 95% interval {low:.1f} to {high:.1f}")
+    print(f"Cross-validated score: {scorer.score:.4f}")
 
 
 def _timed(run: Callable[[Fold], Result], fold: Fold, name: str) -> Result:

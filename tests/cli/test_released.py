@@ -57,7 +57,7 @@ def test_a_command_gives_what_it_gave_from_the_cache_that_it_left(home, name, co
 
 def test_the_tasks_generate_and_validate_and_keep_their_cap(home):
     assert cli("generate", cwd=home).returncode == 0
-    assert json.loads(cli("validate", "--json", cwd=home).stdout)["counts"]["passed"] == 13
+    assert json.loads(cli("validate", "--json", cwd=home).stdout)["counts"]["passed"] == 14
     assert "max_submissions: 30" in (home / "sforge/experiment.yaml").read_text()
 
 

@@ -137,17 +137,24 @@ def baseline(task: str | None, delivery: Path, as_json: bool, task_repo: Path | 
 
 @click.command()
 @click.argument("task_id")
+@click.option(
+    "--kind",
+    type=click.Choice(["beats", "recordings"], case_sensitive=False),
+    default="beats",
+    help="An answer for each beat (the default), or for each recording.",
+)
 @click.option("--task-repo", type=FOLDER, default="task_repo", help="Where to put it. Default: ./task_repo.")
-def new(task_id: str, task_repo: Path) -> None:
+def new(task_id: str, kind: str, task_repo: Path) -> None:
     """Start a small task that already generates, validates and scores.
 
     \b
-    Example:
+    Examples:
       ecg-edgebench new my_task
+      ecg-edgebench new my_task --kind recordings
     """
     from ecg_edgebench.task.scaffold import create_task
 
-    say(f"Made {create_task(task_repo, task_id)}. Its task.yaml says what to change. Try:")
+    say(f"Made {create_task(task_repo, task_id, kind)}. Its task.yaml says what to change. Try:")
     for command in (f"judge {task_id} starter --cohort smoke", "generate", "validate"):
         say(
             f"  ecg-edgebench {command}"

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from ecg_edgebench.files import read_versioned, to_json, write_atomically
+from ecg_edgebench.judging.overlap import refuse_shared_recordings
 from ecg_edgebench.judging.staging import MANIFEST, part_folder, staged
 from ecg_edgebench.schema import parse
 from ecg_edgebench.task import bundles
@@ -27,6 +28,7 @@ def pin(task: Task, cohort: CohortSpec) -> list[Path]:
         for name in new:
             shutil.rmtree(stage.folders[name], ignore_errors=True)  # of an earlier day's files
         stage.prepare(list(new))
+    refuse_shared_recordings(task, cohort, new)
     for name, part in new.items():
         manifest = read_versioned(stage.folders[name] / MANIFEST)
         digests = {"records_sha256": part.records_sha256, "recipe_sha256": part.recipe_sha256(task.protocol)}

@@ -5,8 +5,7 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import matplotlib.style
 import numpy as np
@@ -15,7 +14,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ecg_edgebench.report.figures import finite
 from ecg_edgebench.report.tables import one_line
 from ecg_edgebench.results import Gain, Step, TaskBoard
 
@@ -58,21 +56,6 @@ def _svg(axes: Axes) -> Markup:
     text = _svg_file(axes)
     # HTML needs no namespaces, and the groups' ids would repeat from chart to chart.
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :]))
-
-
-def strip(error: Mapping[str, Any]) -> Markup:
-    """A few seconds of ECG, with the wrongly labelled beat shaded."""
-    millivolts = [finite(value) for value in error["millivolts"]]
-    seconds = [at / finite(error["fs"]) - finite(error["beat_second"]) for at in range(len(millivolts))]
-    with _axes(1.8) as axes:
-        axes.axvspan(-0.15, 0.15, color=ORANGE, alpha=0.16, linewidth=0)
-        axes.plot(seconds, millivolts, color=INK, linewidth=0.9)
-        axes.set(xlim=(seconds[0], seconds[-1]), xlabel="seconds from the beat", ylabel="mV")
-        axes.minorticks_on()
-        axes.tick_params(which="minor", length=0)
-        axes.grid(which="major", color="#f0c4c4", linewidth=0.7)
-        axes.grid(which="minor", color="#fae8e8", linewidth=0.5)
-        return _svg(axes)
 
 
 def noise_curve(clean: Gain, noisy: Sequence[Gain]) -> Markup:

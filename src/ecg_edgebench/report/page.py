@@ -15,7 +15,7 @@ from markupsafe import Markup
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, Repo
-from ecg_edgebench.report import charts, figures
+from ecg_edgebench.report import charts, figures, strips
 from ecg_edgebench.report.documents import Document, Unaudited
 from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline, TaskBoard
 
@@ -44,7 +44,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"fixed": figures.fixed, "size": figures.size, "finite": figures.finite}
-    environment.globals |= {"percent": figures.percent, "wilson": figures.wilson, "strip": charts.strip}
+    environment.globals |= {"percent": figures.percent, "wilson": figures.wilson, "strip": strips.strip}
     return environment
 
 

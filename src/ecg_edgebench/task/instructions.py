@@ -6,7 +6,7 @@ import jinja2.sandbox
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import child
-from ecg_edgebench.task import benchmark
+from ecg_edgebench.task import benchmark, sources
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 
 
@@ -48,6 +48,8 @@ def render_instructions(task: Task, cohort: CohortSpec) -> str:
             records=public.records,
             counts=public.pin.counts if public.pin else None,
             libraries=[pin.replace("==", " ") for pin in benchmark.solution_libraries(task.repo)],
+            default_tools=list(sources.default_tools(task)),
+            scores_locally="score.py" in sources.agent_sources(task),
             size=_size,
         )
     except (jinja2.TemplateError, TypeError) as error:

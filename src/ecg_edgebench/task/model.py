@@ -97,6 +97,21 @@ class Task:
         """The cohort by which runs are ranked."""
         return self.cohorts.get(FINAL) or self.cohorts.get(SEALED)
 
+    @property
+    def splits(self) -> list[tuple[PartSpec, PartSpec]]:
+        """Each pair of parts that must have no person in common."""
+        pairs = [
+            (c.parts[role], c.parts["hidden"]) for c in self.cohorts.values() for role in ("public", "train")
+        ]
+        for unseen in (self.cohorts[name] for name in (SEALED, FINAL) if name in self.cohorts):
+            pairs += [(part, unseen.parts["hidden"]) for part in self.cohorts[OFFICIAL].parts.values()]
+        return list({(one.name, other.name): (one, other) for one, other in pairs}.values())
+
+    def is_known_flaw(self, one: str, other: str) -> bool:
+        """Whether two records, each as <source>/<record>, may lie on both sides of a split."""
+        flaws = (set(group.records) for group in self.same_subject if group.known_flaw)
+        return one != other and any({one, other} <= flaw for flaw in flaws)
+
     def datasets(self, parts: list[PartSpec]) -> list[str]:
         """The <dataset>/<version> folders that these parts are built from."""
         return sorted({self.sources[name].path for part in parts for name in part.sources})

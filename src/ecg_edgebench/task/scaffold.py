@@ -1,4 +1,4 @@
-"""`new`: a copy of the template under the task's own name."""
+"""`new`: a copy of a template under the task's own name."""
 
 import re
 from pathlib import Path
@@ -10,15 +10,16 @@ from ecg_edgebench.task.sources import source_files
 from ecg_edgebench.task.spec import ID_PATTERN, TaskKeys
 
 TEMPLATE_ID = "template"
+TEMPLATES = {"beats": "template", "recordings": "template_recordings"}
 
 
-def create_task(repo: Path, task_id: str) -> Path:
+def create_task(repo: Path, task_id: str, kind: str = "beats") -> Path:
     if len(task_id) > 64 or not re.fullmatch(ID_PATTERN, task_id):
         raise CannotDo(
             f"{task_id!r} cannot name a task, since it becomes part of image names. Use lower-case words "
             "and digits joined by single underscores, 64 characters at most, such as my_task."
         )
-    template, target = Repo(repo).shared(TEMPLATE_ID), repo / "tasks" / task_id
+    template, target = Repo(repo).shared(TEMPLATES[kind]), repo / "tasks" / task_id
     files = {path.relative_to(template).as_posix(): read_text(path) for path in source_files(template)}
     files["task.yaml"] = files["task.yaml"].replace(f"id: {TEMPLATE_ID}\n", f'id: "{task_id}"\n')
     with new_folder(target) as folder:

@@ -12,6 +12,7 @@ PUBLIC_PACKAGES = ("runtime", "kits", "public")  # a worker gets these, less the
 PRIVATE_FOLDERS = ("judge", "audit")  # the first is in the judge's image, and the second in no feedback image
 # A manifest's `files` and `counts` describe the sources, which also hold hidden records.
 SHIPPED_MANIFEST_KEYS = ("format", "sha256", "arrays", "info")
+PUBLIC_EVALUATOR = "public/evaluator.py"
 _NO_CODE = ("workspace", "text", "report")
 
 
@@ -49,15 +50,26 @@ def code(task: Task, *private: str) -> dict[str, Path]:
         files |= _tree(child(task.folder, name), f"{name}/")
     if "judge" in private:
         files["__main__.py"] = files.pop("runtime/judge/entry.py")
+        if (stand_in := files.pop("runtime/judge/public_evaluator.py", None)) and PUBLIC_EVALUATOR in files:
+            files.setdefault("judge/evaluator.py", stand_in)
     return files
+
+
+def _own_tools(task: Task) -> dict[str, Path]:
+    folders = (*(task.repo.shared(f"kits/{kit}") for kit in task.kits), task.folder)
+    return {name: path for folder in folders for name, path in _tree(folder / "workspace", "").items()}
+
+
+def default_tools(task: Task) -> dict[str, Path]:
+    """The runtime's loader and scorer, where neither kit nor task has one. The scorer runs the evaluator."""
+    without = [*_own_tools(task), *["score.py"] * (PUBLIC_EVALUATOR not in code(task))]
+    return _tree(task.repo.shared("runtime") / "workspace", "", without)
 
 
 def agent_sources(task: Task) -> dict[str, Path]:
     """Every file in a folder that the agent gets, whether or not it can be shipped."""
-    files = code(task) | _tree(child(task.folder, "starter"), "solution/")
-    for folder in (*(task.repo.shared(f"kits/{kit}") for kit in task.kits), task.folder):
-        files |= _tree(folder / "workspace", "")
-    return files
+    starter = _tree(child(task.folder, "starter"), "solution/")
+    return code(task) | starter | default_tools(task) | _own_tools(task)
 
 
 def private_sources(task: Task) -> dict[str, Path]:

@@ -8,7 +8,7 @@ from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import to_json, write_atomically
 from ecg_edgebench.results import Check, Validation
 from ecg_edgebench.task.loading import load_tasks
-from ecg_edgebench.validation import behaviour, leaks, records, structure
+from ecg_edgebench.validation import behaviour, leaks, records, structure, tools
 from ecg_edgebench.validation.context import Context, Failed, NotRun
 
 # Each gives a sentence when it passes, and raises Failed or NotRun otherwise.
@@ -21,6 +21,7 @@ CHECKS: dict[str, Callable[[Context], str]] = {
     "shell_round_trip": structure.shell_round_trip,
     "hidden_material": leaks.hidden_material,
     "subjects": leaks.subjects,
+    "tools": tools.tools,
     "smoke": behaviour.smoke,
     "evidence": behaviour.evidence,
     "loader": behaviour.loader,

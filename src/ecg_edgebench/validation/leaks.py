@@ -10,7 +10,7 @@ from ecg_edgebench.delivery.sforge1 import read_heredoc
 from ecg_edgebench.files import read_text, sha256
 from ecg_edgebench.shared import tables
 from ecg_edgebench.task import bundles, sources
-from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED, PartSpec, Task
+from ecg_edgebench.task.model import PartSpec, Task
 from ecg_edgebench.validation.contents import MAX_BYTES, nested
 from ecg_edgebench.validation.context import Context, refuse
 
@@ -128,17 +128,11 @@ def _shared_people(task: Task, one: PartSpec, other: PartSpec) -> Iterator[tuple
 def subjects(context: Context) -> str:
     problems, declared, unlisted = [], set(), set()
     for task in context.tasks:
-        flaws = [set(group.records) for group in task.same_subject if group.known_flaw]
-        splits = [
-            (c.parts[role], c.parts["hidden"]) for c in task.cohorts.values() for role in ("public", "train")
-        ]
-        for unseen in (task.cohorts[name] for name in (SEALED, FINAL) if name in task.cohorts):
-            splits += [(part, unseen.parts["hidden"]) for part in task.cohorts[OFFICIAL].parts.values()]
-        for one, other in splits:
+        for one, other in task.splits:
             unlisted |= {part.name for part in (one, other) if not part.records}
             for mine, theirs in _shared_people(task, one, other):
                 pair = f"{mine} and {theirs}"
-                if mine != theirs and any({mine, theirs} <= flaw for flaw in flaws):
+                if task.is_known_flaw(mine, theirs):
                     declared.add(pair)
                 else:
                     problems.append(f"{task.id}: {pair} are one subject, in {one.name} and in {other.name}")

@@ -14,6 +14,7 @@ from kits.beats.protocol import FittedModel
 from kits.beats.record import Record, read_records
 from runtime.evidence import Outcome
 from runtime.faults import Fault
+from runtime.judge.strips import strip
 from runtime.metrics import METRICS
 from runtime.scoring import Scorer
 from runtime.settings import Cohort, load_settings, resolve
@@ -103,6 +104,7 @@ def _keep_typical_errors(
         if len(beats) > strips.get((true, called), {}).get("in_record", 0):
             beat = int(beats[len(beats) // 2])
             start, stop = max(0, beat - STRIP_SECONDS * record.fs), beat + STRIP_SECONDS * record.fs
+            near = np.flatnonzero((record.beats >= start) & (record.beats < stop))
             strips[true, called] = {
                 "true": true,
                 "predicted": called,
@@ -111,4 +113,13 @@ def _keep_typical_errors(
                 "fs": record.fs / STRIP_STEP,
                 "beat_second": round((beat - start) / record.fs, 3),
                 "millivolts": record.signal[start:stop:STRIP_STEP, 0].astype(float).round(2).tolist(),
+                **strip(record.signal, record.fs, record.leads, start, (stop - start) / record.fs),
+                "beats": [
+                    {
+                        "second": round((record.beats[at] - start) / record.fs, 3),
+                        "true": str(record.labels[at]),
+                        "predicted": str(predicted[at]),
+                    }
+                    for at in near
+                ],
             }

@@ -13,11 +13,10 @@ from kits.beats import metrics
 from kits.beats.conditions import CONDITIONS, Conditions
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record
-from runtime.local_scorer import Request, main, run_folds, save_predictions
+from runtime.local_scorer import Request, local_trial, main, run_folds, save_predictions
 from runtime.metrics import METRICS
 from runtime.scoring import Scorer, interval
 from runtime.settings import load_settings
-from runtime.trial import open_trial
 
 
 @dataclass(frozen=True)
@@ -45,27 +44,20 @@ def run_fold(request: Request, held_out: list[str]) -> dict[str, Predicted]:
     cohort, conditions = settings.cohort(), None
     if "workspace" in cohort.folders and not (request.quick or request.check):
         conditions = Conditions(cohort.part("workspace"), settings.protocol["fs"])
-    with open_trial(settings, cohort.limits, request.solution) as trial:
-        try:
-            model = FittedModel(trial, [record for record in records if record.name not in held_out])
+    with local_trial(request) as trial:
+        model = FittedModel(trial, [record for record in records if record.name not in held_out])
 
-            def predict(record: Record) -> NDArray[Any]:
-                return model.predict(record.unlabelled(f"hidden-{len(answers)}"), public=True)
+        def predict(record: Record) -> NDArray[Any]:
+            return model.predict(record.unlabelled(f"hidden-{len(answers)}"), public=True)
 
-            for number, record in enumerate(records):
-                assert record.labels is not None
-                if record.name in held_out and conditions:
-                    changed, of_beats = conditions.apply(record, number + request.seed)
-                    under_conditions = predict(changed)  # first, so that it cannot have seen a clean copy
-                    answers[record.name] = Predicted(
-                        record.labels, predict(record), of_beats, under_conditions
-                    )
-                elif record.name in held_out:
-                    answers[record.name] = Predicted(record.labels, predict(record))
-        finally:
-            for worker in trial.workers:
-                worker.stop()
-                print(worker.log, end="", file=sys.stderr)
+        for number, record in enumerate(records):
+            assert record.labels is not None
+            if record.name in held_out and conditions:
+                changed, of_beats = conditions.apply(record, number + request.seed)
+                under_conditions = predict(changed)  # first, so that it cannot have seen a clean copy
+                answers[record.name] = Predicted(record.labels, predict(record), of_beats, under_conditions)
+            elif record.name in held_out:
+                answers[record.name] = Predicted(record.labels, predict(record))
     return answers
 
 

@@ -1,0 +1,1 @@
+"""What only maintainers' commands use of this kit."""

@@ -1,0 +1,1 @@
+"""What only the judge holds of this kit."""

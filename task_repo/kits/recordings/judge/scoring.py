@@ -1,0 +1,57 @@
+"""Score a submission on hidden recordings, holding one of them at a time."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kits.recordings.figures import describe
+from kits.recordings.protocol import FittedModel, evidence
+from kits.recordings.recording import Recording, Recordings
+from kits.recordings.targets import Targets
+from runtime.evidence import Outcome
+from runtime.judge.strips import strip
+from runtime.scale import BOUND
+from runtime.settings import Cohort, load_settings
+from runtime.trial import Trial
+
+STRIPS = 2
+STRIP_SECONDS = 10
+
+
+def _order(hidden: Recordings) -> list[int]:
+    """By the signals alone. A table's order often follows its targets, and names can be looked up."""
+    return sorted(range(len(hidden)), key=lambda at: hashlib.sha256(hidden.stored(at).signal.data).digest())
+
+
+def _shown(recording: Recording, answer: NDArray[Any]) -> dict[str, Any]:
+    return {
+        "record": recording.name,
+        "true": np.reshape(np.array(recording.target), -1),
+        "answer": answer.reshape(-1).clip(-BOUND, BOUND).round(4),
+        **strip(recording.signal, recording.fs, recording.leads, 0, STRIP_SECONDS),
+    }
+
+
+def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
+    """The whole evaluator of a `recordings` task. The agent learns the score and nothing else."""
+    targets, fs = Targets.of(trial.protocol), trial.protocol.get("fs")
+    model = FittedModel(trial, Recordings(cohort.part("train"), fs))
+    hidden = Recordings(cohort.part("hidden"), fs)
+    true, answers = hidden.targets, np.empty(hidden.targets.shape)
+    for number, at in enumerate(_order(hidden)):
+        answers[at] = model.predict(hidden[at], f"hidden-{number}")
+    bounded = answers.clip(-BOUND, BOUND)
+    wrongness = np.abs(bounded - true) if targets.kind == "regression" else bounded * (1 - 2 * true)
+    worst = np.argsort(-wrongness.reshape(len(true), -1).sum(1), kind="stable")[:STRIPS]
+    return Outcome(
+        evidence=evidence(load_settings(), true, answers, hidden.subjects),
+        metrics={
+            "recordings": len(hidden),
+            "target_kind": targets.kind,
+            "threshold": targets.threshold,
+            "per_target": describe(targets, true, answers),
+            "strips": [_shown(hidden[at], answers[at]) for at in worst],
+        },
+    )

@@ -1,0 +1,71 @@
+"""`python -m runtime.audit.overlap DATA KITS ONE:OTHER...`: print as JSON what two parts have in common."""
+
+import functools
+import importlib.util
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from runtime.audit.rhythms import Trace, comparable, find_beats, same_recordings
+from runtime.folds import owners
+from runtime.parts import Part
+from runtime.settings import Settings, load_settings, resolve
+
+
+def _by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -> Iterator[Trace]:
+    """From `<record>.beats` in samples, `<record>.signal`, or `signals` with a row for each record."""
+    arrays = {(at, name.rpartition(".")[2]): name for name, at in owners(part, records).items()}
+    stored = part.info.get("records")
+    own = stored if isinstance(stored, list) and len(stored) == len(records) else [{}] * len(records)
+    rows = part.load("signals") if "signals" in part.arrays else np.empty(0)
+    for at, (record, about) in enumerate(zip(records, own, strict=True)):
+        rate = (about.get("fs") if isinstance(about, dict) else None) or part.info.get("fs", fs)
+        if not isinstance(rate, int | float):
+            continue
+        # Opened only when it is needed, since each mapped array holds a file open.
+        signal = functools.partial(part.load, arrays[at, "signal"]) if (at, "signal") in arrays else None
+        if (at, "beats") in arrays and (beats := part.load(arrays[at, "beats"])).ndim == 1:
+            yield Trace(record["name"], rate, np.unique(beats) / rate, signal)
+        elif signal:
+            yield Trace(record["name"], rate, find_beats(signal(), rate), signal)
+        elif rows.ndim > 1 and len(rows) == len(records):
+            yield Trace.of(record["name"], rate, rows[at])
+
+
+def _traces(settings: Settings, data: Path, kits: list[str], name: str) -> list[Trace]:
+    spec = settings.parts[name]
+    part = Part(data / spec["folder"])
+    for kit in kits:
+        module = f"kits.{kit}.audit.traces"
+        brings_its_own = importlib.util.find_spec(f"kits.{kit}.audit") and importlib.util.find_spec(module)
+        if brings_its_own and (found := resolve(f"{module}:traces")(part)):
+            return list(found)
+    return list(_by_convention(part, spec["records"], settings.protocol.get("fs")))
+
+
+def main(data: str, kits: str, *pairs: str) -> None:
+    settings, sides = load_settings(), [pair.split(":") for pair in pairs]
+    names = sorted({name for pair in sides for name in pair})
+    traces = {name: _traces(settings, Path(data), kits.split(), name) for name in names}
+    found = []
+    for one, other in sides:
+        same = same_recordings(traces[one], traces[other])
+        if settings.parts[one]["sources"] == settings.parts[other]["sources"]:
+            of_subject: dict[str | None, list[str]] = {}
+            for trace in traces[one]:
+                of_subject.setdefault(trace.subject, []).append(trace.name)
+            people = (trace for trace in traces[other] if trace.subject)
+            same = {(name, t.name): 0.0 for t in people for name in of_subject.get(t.subject, [])} | same
+        found += [{"parts": [one, other], "records": pair, "seconds": s} for pair, s in sorted(same.items())]
+    compared = {
+        name: [len(comparable(own)), len(own) or len(settings.parts[name]["records"])]
+        for name, own in traces.items()
+    }
+    print(json.dumps({"compared": compared, "found": found}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
