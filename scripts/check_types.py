@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 REPO = Path("task_repo")
+EXAMPLES = Path("examples/task_repo")
 PACKAGES = ("public", "judge", "audit")
 
 
@@ -16,9 +17,9 @@ def groups() -> Iterator[tuple[list[Path], list[Path]]]:
     yield [Path("src"), Path("scripts")], [REPO]
     yield [REPO / "runtime", REPO / "kits", REPO / "shortcuts"], [REPO]
     yield [Path("benchmarks")], [REPO, REPO / "tasks/fed_ecg_multisite"]
-    for workspace in REPO.glob("kits/*/workspace"):
+    for workspace in (REPO / "runtime/workspace", *REPO.glob("kits/*/workspace")):
         yield sorted(workspace.glob("*.py")), [workspace, REPO]
-    for task in (REPO / "template", *sorted(REPO.glob("tasks/*"))):
+    for task in sorted([*REPO.glob("template*"), *REPO.glob("tasks/*"), *EXAMPLES.glob("tasks/*")]):
         yield [task / name for name in PACKAGES if (task / name).is_dir()], [REPO, task]
         for folder in sorted(task.glob("*/")):
             if folder.name not in PACKAGES and any(folder.rglob("*.py")):
@@ -31,7 +32,7 @@ def main() -> int:
         print(*targets, end=": ", flush=True)
         environment = os.environ | {"MYPYPATH": os.pathsep.join(map(str, roots))}
         # Named one by one, a workspace's scripts are top-level modules and not parts of their kit.
-        flag = "--explicit-package-bases" if targets[0].is_file() else "--exclude=kits/.*/workspace"
+        flag = "--explicit-package-bases" if targets[0].is_file() else "--exclude=(runtime|kits/.*)/workspace"
         command = [sys.executable, "-m", "mypy", "--strict", flag, *map(str, targets)]
         failed |= subprocess.run(command, env=environment, check=False).returncode != 0
     return int(failed)

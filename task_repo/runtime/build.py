@@ -35,6 +35,16 @@ READERS_AT_ONCE = 2
 
 
 class Build:
+    """What a builder is handed. A builder must give the same arrays every time.
+
+    Attributes:
+        name: The part's name.
+        records: Its records, each with `name` and `subject`, and the other columns of its CSV file.
+        sources, options, protocol: As in `task.yaml`.
+        info: JSON to store with the arrays.
+        counts: Figures to show to maintainers.
+    """
+
     def __init__(
         self, settings: Settings, name: str, folder: Path, downloads: Path, fetcher: Fetcher | None = None
     ) -> None:
@@ -108,6 +118,7 @@ class Build:
             self._notes.setdefault(kind, {})[record] = count
 
     def save(self, name: str, array: NDArray[Any]) -> None:
+        """Store an array. Pins hold its digest, so never store one record's short label by itself."""
         np.save(self._folder / f"{name}.npy", np.ascontiguousarray(array), allow_pickle=False)
         self._arrays[name] = array_digest(array)
 

@@ -151,6 +151,7 @@ class Worker:
         return message
 
     def call(self, message: Message, max_bytes: int = 0, *, public: bool = False) -> Message:
+        """Send, and give the reply, whose arrays may take `max_bytes`. For `public`, see `send`."""
         self.send(message, public=public)
         return self.receive(max_bytes)
 

@@ -80,14 +80,15 @@ def test_a_new_task_works_in_an_empty_folder_with_no_edit(wheel, tmp_path):
     assert [len(list((tmp_path / out).rglob("task.toml"))) for out in "ab"] == [1, 1]
 
 
-def test_the_guide_leads_to_a_real_third_task(wheel, mirror, tmp_path):
+def test_the_guide_leads_to_a_real_third_task(wheel, mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("CHECKOUT", str(ROOT))
     printed = "".join(
         run_block(block, tmp_path, wheel) for block in documented_commands("docs/writing-a-task.md")
     )
-    task = tmp_path / "task_repo/tasks/svdb_beats"
-    assert json.loads((task / "pins/hidden.json").read_text())["counts"]["beats"]["S"] > 1000
-    assert sum(len(file.read_text().splitlines()) for file in task.rglob("*.py")) < 150
-    assert "Verdict: transfers" in printed
+    made, example = (root / "task_repo/tasks/ptbxl_age/pins" for root in (tmp_path, ROOT / "examples"))
+    for name in ("train.json", "hidden.json", "sealed.json"):
+        assert (made / name).read_text() == (example / name).read_text()
+    assert "Verdict: " in printed and "Verdict: no_gain" not in printed
 
 
 def test_a_worker_of_an_installed_wheel_reads_nothing_of_any_task_repo(wheel, tmp_path):

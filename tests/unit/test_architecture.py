@@ -32,7 +32,7 @@ def imports(file, relative=True):
 
 def shipped_code():
     """Each file, with the folders that it has in an image."""
-    roots = [REPO, REPO / "template", *REPO.glob("tasks/*")]
+    roots = [REPO, *REPO.glob("template*"), *REPO.glob("tasks/*"), *ROOT.glob("examples/task_repo/tasks/*")]
     return [
         (f, f.relative_to(root).parts[:-1])
         for root in roots

@@ -54,6 +54,7 @@ def fetch_records(build: Build) -> Iterator[Record]:
 
 
 def store(build: Build, records: Iterable[Record]) -> None:
+    """Store labelled records in the part, taking one at a time."""
     classes = list(build.protocol["classes"])
     if unknown := [name for name in build.protocol.get("scored", []) if name not in classes]:
         raise Fault(

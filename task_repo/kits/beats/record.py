@@ -15,6 +15,13 @@ MAX_RATIO_TERM = 100_000  # the resampling filter is 20 times as long
 
 @dataclasses.dataclass  # not frozen, so that a submission may write `record.signal -= baseline`
 class Record:
+    """What `fit` and `predict` are given in a `beats` task.
+
+    >>> record = Record("a", 360, ("MLII",), np.zeros((720, 1), np.float32), np.array([300]), np.array(["N"]))
+    >>> record.unlabelled("hidden-0").labels is None
+    True
+    """
+
     name: str
     fs: int
     leads: tuple[str, ...]

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from kits.recordings.synthetic import make_recordings
 from kits.recordings.targets import Targets
 from runtime.build import Build
 from runtime.faults import Fault
+from runtime.fetch import DOWNLOADS_AT_ONCE, configured_mirror, is_remote
+from runtime.parallel import in_order
 from runtime.tables import read_table, subject_key
 from runtime.wfdb_records import read_signals
 
@@ -72,12 +75,8 @@ def _rows(build: Build) -> Iterator[_Row]:
 
 def _read(build: Build, row: _Row) -> tuple[Recording, str]:
     def fetch(file: str) -> Path:
-        if file.endswith(".hea"):
-            header = build.fetch_unpinned(build.sources[0], file)
-            # Comments often hold age, sex and diagnosis, and a hash would confirm a guess at them.
-            if b"#" in header.read_bytes():
-                return header
-        return build.fetch(build.sources[0], file)
+        # Headers often hold age, sex and diagnosis, and a hash would confirm a guess at them.
+        return (build.fetch_unpinned if file.endswith(".hea") else build.fetch)(build.sources[0], file)
 
     signals = read_signals(fetch, row.name)
     leads, signal, notes = signals.filled()
@@ -102,7 +101,12 @@ def recorded(build: Build) -> None:
     """
     if len(build.sources) != 1:
         raise Fault(f"task.yaml: parts.{build.name}.sources must name one source for this builder.")
-    store(build, build.read_each(lambda row: _read(build, row), list(_rows(build))))
+    rows = list(_rows(build))
+    if is_remote(configured_mirror()):  # no pin lists the headers, so nothing has fetched them ahead
+        fetch = partial(build.fetch_unpinned, build.sources[0])
+        for _ in in_order(fetch, build.progress([f"{row.name}.hea" for row in rows]), DOWNLOADS_AT_ONCE):
+            pass
+    store(build, build.read_each(partial(_read, build), rows))
 
 
 def synthetic(build: Build) -> None:

@@ -15,7 +15,7 @@ from runtime.parts import Part
 from runtime.settings import Settings, load_settings, resolve
 
 
-def _by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -> Iterator[Trace]:
+def by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -> Iterator[Trace]:
     """From `<record>.beats` in samples, `<record>.signal`, or `signals` with a row for each record."""
     arrays = {(at, name.rpartition(".")[2]): name for name, at in owners(part, records).items()}
     stored = part.info.get("records")
@@ -43,7 +43,7 @@ def _traces(settings: Settings, data: Path, kits: list[str], name: str) -> list[
         brings_its_own = importlib.util.find_spec(f"kits.{kit}.audit") and importlib.util.find_spec(module)
         if brings_its_own and (found := resolve(f"{module}:traces")(part)):
             return list(found)
-    return list(_by_convention(part, spec["records"], settings.protocol.get("fs")))
+    return list(by_convention(part, spec["records"], settings.protocol.get("fs")))
 
 
 def main(data: str, kits: str, *pairs: str) -> None:

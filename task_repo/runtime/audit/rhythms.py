@@ -70,8 +70,8 @@ def _in_time(one: Array, other: Array) -> tuple[Array, float]:
 
 
 def _repeats(beats: Array) -> bool:
-    """Whether a rhythm keeps time with itself a few beats later, as any pacemaker's does."""
-    lags = (np.median(beats[step:] - beats[:-step]) for step in range(1, RUN + 1))
+    """Whether a rhythm keeps time with itself some fifty beats later, as any pacemaker's does."""
+    lags = (np.median(beats[step:] - beats[:-step]) for step in range(LONG // 2, LONG // 2 + RUN))
     return any(_in_time(beats, beats + lag)[1] > IN_TIME - 0.1 for lag in lags)
 
 
@@ -80,7 +80,9 @@ def _noise(trace: Trace, beats: Array) -> Array:
     assert trace.signal
     signal, samples = trace.signal(), (beats[:, None] + _AFTER_BEAT).ravel() * trace.fs
     first = max(0, int(beats[0] * trace.fs))
-    cut = signal[first : int(samples.max() + 0.05 * trace.fs)]
+    cut = signal[first : max(0, int(samples.max() + 0.05 * trace.fs))]
+    if not cut.size:  # annotations beyond the signal's ends
+        return np.zeros((1, len(samples)))
     smooth = gaussian_filter1d(np.nan_to_num(cut.reshape(len(cut), -1).T.astype(float)), 0.008 * trace.fs)
     values = np.array([np.interp(samples - first, np.arange(len(lead)), lead) for lead in smooth])
     windows = detrend(values.reshape(len(values), len(beats), -1))

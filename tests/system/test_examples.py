@@ -1,0 +1,72 @@
+"""The example tasks, from their real data to a report."""
+
+import csv
+import json
+import shutil
+
+import pytest
+
+from ecg_edgebench.task import bundles
+from ecg_edgebench.task.sources import source_files
+from support import FED, MITBIH, ROOT, cli, load
+
+EXAMPLES = ROOT / "examples/task_repo"
+SOLUTIONS = ("starter", "reference", "solutions")
+
+
+@pytest.mark.parametrize(
+    ("name", "direction", "shown"),
+    [
+        ("ptbxl_age", "minimize", "Error by true age"),
+        ("ptbxl_sex", "maximize", "By label"),
+        ("qrs_detection", "maximize", "F1 by class"),
+    ],
+)
+def test_an_example_goes_from_data_to_a_report(mirror, tmp_path, name, direction, shown):
+    shutil.copytree(EXAMPLES / "tasks" / name, tmp_path / "task_repo/tasks" / name)
+
+    def run(*arguments):
+        done = cli(*arguments, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("data", name)
+    (tmp_path / "audit.json").write_text(run("audit", name, "reference", "--json"))
+    audit = json.loads((tmp_path / "audit.json").read_text())
+    for scores in (audit["score"], audit["final"]):
+        assert scores["gain"] > 0 and (scores["submission"] < scores["against"]) == (direction == "minimize")
+    run("generate")
+    assert json.loads((tmp_path / f"sforge/{name}.json").read_text())["judge"]["score_direction"] == direction
+    assert json.loads(run("validate", "--json"))["counts"]["passed"] == 14
+    (tmp_path / "trivial.json").write_text(run("judge", name, "trivial", "--json"))
+    trivial = json.loads((tmp_path / "trivial.json").read_text())["score"]
+    assert (audit["score"]["against"] < trivial) == (direction == "minimize")
+    run("report", "audit.json", "trivial.json", "--out", "page.html")
+    assert all(text in (tmp_path / "page.html").read_text() for text in (shown, "Verdict"))
+
+
+@pytest.mark.parametrize(("name", "most"), [("ptbxl_age", 25), ("ptbxl_sex", 25), ("qrs_detection", 90)])
+def test_an_example_needs_few_lines_of_python(name, most):
+    folder = EXAMPLES / "tasks" / name
+    own = [f for f in source_files(folder) if f.suffix == ".py" and f.parent.name not in SOLUTIONS]
+    assert 0 < sum(len(file.read_text().splitlines()) for file in own) <= most
+
+
+@pytest.mark.parametrize("name", ["ptbxl_age", "ptbxl_sex"])
+def test_no_agent_of_an_example_holds_or_is_told_a_patient_that_fed_ecg_hides(mirror, name):
+    with (mirror / "ptb-xl/1.0.1/ptbxl_database.csv").open() as table:
+        patient = {row["filename_hr"]: row["patient_id"] for row in csv.DictReader(table)}
+    parts, task = load(FED).parts, load(name, EXAMPLES)
+    hidden = [
+        r["path"] for part in ("hidden", "sealed") for r in parts[part].records if r["source"] == "ptbxl"
+    ]
+    assert len(hidden) == 176
+    assert not {patient[path] for path in hidden} & {patient[r["name"]] for r in task.parts["train"].records}
+    work = "".join(bundles.package(task).work.files.values())
+    assert [path for path in hidden if path.rpartition("/")[2] in work] == []
+
+
+def test_the_qrs_example_hands_out_no_patient_that_mitbih_hides():
+    public, shipped = load("qrs", EXAMPLES).parts["train"], load(MITBIH)
+    allowed = {record["name"] for record in shipped.parts["ds1"].records} - {"201"}  # who is also 202
+    assert public.sources == ["mitdb"] and {record["name"] for record in public.records} <= allowed

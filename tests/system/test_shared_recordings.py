@@ -1,0 +1,55 @@
+"""`data --pin` on real records: a disguised copy is refused, and different patients are not."""
+
+import shutil
+
+import numpy as np
+import pytest
+import wfdb
+import yaml
+from scipy.signal import resample_poly
+
+from runtime.audit.overlap import by_convention
+from runtime.audit.rhythms import same_recordings
+from runtime.parts import Part
+from support import MITBIH, cli, copy_task, load
+
+
+def write_excerpt(mirror, folder):
+    """Minutes 12 to 22 of record 119, at 250 Hz, as `sel7`."""
+    first, last = 12 * 60 * 360, 22 * 60 * 360
+    record = wfdb.rdrecord(str(mirror / "mitdb/1.0.0/119"), first, last)
+    marks = wfdb.rdann(str(mirror / "mitdb/1.0.0/119"), "atr", first, last, shift_samps=True)
+    signal = resample_poly(record.p_signal, 250, 360)
+    wfdb.wrsamp("sel7", 250, ["mV"] * 2, ["ECG1", "ECG2"], signal, write_dir=str(folder))
+    positions = np.rint(marks.sample * 250 / 360).astype(int)
+    wfdb.wrann("sel7", "atr", positions, marks.symbol, write_dir=str(folder))
+
+
+def test_a_renamed_excerpt_at_another_rate_is_refused_as_a_hidden_record(mirror, tmp_path):
+    (own := tmp_path / "mirror/mitdb/1.0.0").mkdir(parents=True)
+    for file in (mirror / "mitdb/1.0.0").iterdir():
+        (own / file.name).symlink_to(file)
+    write_excerpt(mirror, own)
+    folder = copy_task(tmp_path)
+    shutil.rmtree(folder / "pins")
+    spec = yaml.safe_load((folder / "task.yaml").read_text())
+    spec["parts"]["ds1"]["records"], spec["parts"]["ds2"]["records"] = [101, 106, 118, 119], [100, "sel7"]
+    del spec["cohorts"]["official"]["workspace"]
+    (folder / "task.yaml").write_text(yaml.safe_dump(spec))
+    done = cli("data", MITBIH, "--pin", cwd=tmp_path, env={"ECG_EDGEBENCH_MIRROR": tmp_path / "mirror"})
+    said = done.stderr.partition("mitdb/119 in ds1 and mitdb/sel7 in ds2 are the same recording for ")[2]
+    assert done.returncode == 2 and int(said.split()[0]) == pytest.approx(600, abs=3), done.stderr
+    assert not (folder / "pins").exists()
+
+
+def test_no_two_of_the_122_real_records_are_taken_for_one(mirror, cache):
+    task, traces = load(MITBIH), []
+    for cohort in ("official", "sealed"):
+        assert cli("data", MITBIH, "--cohort", cohort).returncode == 0
+    for name in ("ds1", "ds2", "svdb"):
+        part = Part(next((cache / MITBIH).glob(f"{name}-*")))
+        traces += by_convention(part, task.parts[name].records, None)
+    assert len(traces) == 122 and min(len(trace.beats) for trace in traces) > 1000
+    for bit in range(7):  # any two numbers below 128 differ in one of these, so every pair is tried
+        sides = ([trace for at, trace in enumerate(traces) if at >> bit & 1 == side] for side in (0, 1))
+        assert same_recordings(*sides) == {}
