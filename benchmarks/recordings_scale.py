@@ -60,11 +60,14 @@ def measure(recordings: int) -> dict[str, float]:
         for part in ("train", "hidden"):
             spec["parts"][part]["options"]["subjects"] = recordings // 4  # with two recordings each
         file.write_text(yaml.safe_dump(spec))
+        before = os.times()
         preparing, _ = run(Path(folder), "data", "large")
         judging, peak = run(Path(folder), "judge", "large", "starter")
     if not peak:
         raise SystemExit("The evaluator's process was never seen. This needs Linux.")
-    return {"prepare": preparing, "judge": judging, "both": preparing + judging, "evaluator_mib": peak}
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])  # steadier than the clock on a busy machine
+    seconds = {"prepare": preparing, "judge": judging, "both": preparing + judging, "both_cpu": cpu}
+    return seconds | {"evaluator_mib": peak}
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import wfdb
 import yaml
 from scipy.signal import resample_poly
 
+from ecg_edgebench.judging.data import prepare
 from runtime.audit.overlap import by_convention
 from runtime.audit.rhythms import same_recordings
 from runtime.parts import Part
@@ -36,18 +37,18 @@ def test_a_renamed_excerpt_at_another_rate_is_refused_as_a_hidden_record(mirror,
     spec["parts"]["ds1"]["records"], spec["parts"]["ds2"]["records"] = [101, 106, 118, 119], [100, "sel7"]
     del spec["cohorts"]["official"]["workspace"]
     (folder / "task.yaml").write_text(yaml.safe_dump(spec))
-    done = cli("data", MITBIH, "--pin", cwd=tmp_path, env={"ECG_EDGEBENCH_MIRROR": tmp_path / "mirror"})
+    places = {"ECG_EDGEBENCH_MIRROR": tmp_path / "mirror", "ECG_EDGEBENCH_CACHE": tmp_path / "cache"}
+    done = cli("data", MITBIH, "--pin", cwd=tmp_path, env=places)
     said = done.stderr.partition("mitdb/119 in ds1 and mitdb/sel7 in ds2 are the same recording for ")[2]
     assert done.returncode == 2 and int(said.split()[0]) == pytest.approx(600, abs=3), done.stderr
     assert not (folder / "pins").exists()
 
 
-def test_no_two_of_the_122_real_records_are_taken_for_one(mirror, cache):
+def test_no_two_of_the_122_real_records_are_taken_for_one(mirror):
     task, traces = load(MITBIH), []
-    for cohort in ("official", "sealed"):
-        assert cli("data", MITBIH, "--cohort", cohort).returncode == 0
+    folders = prepare(task, task.cohort("official")) | prepare(task, task.cohort("sealed"))
     for name in ("ds1", "ds2", "svdb"):
-        part = Part(next((cache / MITBIH).glob(f"{name}-*")))
+        part = Part(folders[name])
         traces += by_convention(part, task.parts[name].records, None)
     assert len(traces) == 122 and min(len(trace.beats) for trace in traces) > 1000
     for bit in range(7):  # any two numbers below 128 differ in one of these, so every pair is tried
