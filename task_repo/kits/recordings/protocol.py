@@ -51,7 +51,8 @@ class FittedModel:
         # The adapter checks too, but the submission can rewrite the adapter.
         if (
             answer is None
-            or (answer.dtype, answer.shape) != (float, (size,))
+            or answer.dtype != float
+            or answer.shape != (size,)
             or not np.isfinite(answer).all()
         ):
             raise self._worker.rejection(

@@ -58,7 +58,7 @@ def find_beats(signal: Array, fs: float) -> Array:
     energy = gaussian_filter1d((band**2).sum(0), 0.025 * fs)
     peaks, _ = find_peaks(energy, height=0.2 * np.percentile(energy, 97), distance=0.25 * fs)
     before, at, after = (energy[peaks + step] for step in (-1, 0, 1))
-    return np.asarray(peaks + (before - after) / np.minimum(2 * (before - 2 * at + after), -1e-30)) / fs
+    return np.asarray((peaks + (before - after) / np.minimum(2 * (before - 2 * at + after), -1e-30)) / fs)
 
 
 def _in_time(one: Array, other: Array) -> tuple[Array, float]:
@@ -121,7 +121,7 @@ def _proposals(asked: Sequence[Trace], indexed: Sequence[Trace]) -> Iterator[tup
     questions = np.array([np.diff(trace.beats[at : at + RUN + 1]) for trace, at in places])
     batches = np.cumsum([len(trace.beats) for trace in indexed]) // INDEXED_RUNS
     for batch in np.unique(batches):
-        traces = [indexed[at] for at in np.flatnonzero(batches == batch)]
+        traces = [indexed[at] for at in np.flatnonzero(batches == batch).tolist()]
         starts = np.cumsum([0, *(len(trace.beats) - RUN for trace in traces)])
         tree = KDTree(np.concatenate([_runs(trace) for trace in traces]))
         _, found = tree.query(questions, NEIGHBOURS, distance_upper_bound=TOLERANCE * RUN**0.5)
