@@ -62,7 +62,8 @@ def _own_tools(task: Task) -> dict[str, Path]:
 
 def default_tools(task: Task) -> dict[str, Path]:
     """The runtime's loader and scorer, where neither kit nor task has one. The scorer runs the evaluator."""
-    without = [*_own_tools(task), *["score.py"] * (PUBLIC_EVALUATOR not in code(task))]
+    private = (child(task.folder, "judge") / "evaluator.py").exists() or PUBLIC_EVALUATOR not in code(task)
+    without = [*_own_tools(task), *["score.py"] * private]
     return _tree(task.repo.shared("runtime") / "workspace", "", without)
 
 

@@ -11,6 +11,7 @@ from kits.recordings.protocol import FittedModel, evidence
 from kits.recordings.recording import Recording, Recordings
 from kits.recordings.targets import Targets
 from runtime.evidence import Outcome
+from runtime.faults import Fault
 from runtime.judge.strips import strip
 from runtime.scale import BOUND
 from runtime.settings import Cohort, load_settings
@@ -36,6 +37,8 @@ def _shown(recording: Recording, answer: NDArray[Any]) -> dict[str, Any]:
 
 def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
     """The whole evaluator of a `recordings` task. The agent learns the score and nothing else."""
+    if "change" in cohort.options:  # else an audit would take unchanged recordings for changed ones
+        raise Fault(f"task.yaml: cohorts.{cohort.name}.options.change: this kit changes nothing. Remove it.")
     targets, fs = Targets.of(trial.protocol), trial.protocol.get("fs")
     model = FittedModel(trial, Recordings(cohort.part("train"), fs))
     hidden = Recordings(cohort.part("hidden"), fs)
