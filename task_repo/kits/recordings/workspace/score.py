@@ -19,8 +19,9 @@ def _public(settings: Settings) -> Recordings:
 
 def run_fold(request: Request, held_out: list[int]) -> NDArray[Any]:
     recordings = _public(load_settings())
+    rest = sorted(set(range(len(recordings))) - set(held_out))
     with local_trial(request) as trial:
-        model = FittedModel(trial, (recordings[at] for at in np.delete(np.arange(len(recordings)), held_out)))
+        model = FittedModel(trial, (recordings[at] for at in rest))
         return np.array(
             [model.predict(recordings[at], f"hidden-{n}", public=True) for n, at in enumerate(held_out)]
         )
