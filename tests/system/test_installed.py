@@ -88,7 +88,7 @@ def test_the_guide_leads_to_a_real_third_task(wheel, mirror, tmp_path, monkeypat
     made, example = (root / "task_repo/tasks/ptbxl_age/pins" for root in (tmp_path, ROOT / "examples"))
     for name in ("train.json", "hidden.json", "sealed.json"):
         assert (made / name).read_text() == (example / name).read_text()
-    assert "Verdict: " in printed and "Verdict: no_gain" not in printed
+    assert "Verdict: transfers" in printed
 
 
 def test_a_worker_of_an_installed_wheel_reads_nothing_of_any_task_repo(wheel, tmp_path):
