@@ -1,5 +1,6 @@
 """`data --pin` on real records: a disguised copy is refused, and different patients are not."""
 
+import json
 import shutil
 
 import numpy as np
@@ -10,9 +11,9 @@ from scipy.signal import resample_poly
 
 from ecg_edgebench.judging.data import prepare
 from runtime.audit.overlap import by_convention
-from runtime.audit.rhythms import same_recordings
+from runtime.audit.rhythms import Trace, same_recordings
 from runtime.parts import Part
-from support import MITBIH, cli, copy_task, load
+from support import FED, MITBIH, cli, copy_task, load
 
 
 def write_excerpt(mirror, folder):
@@ -54,3 +55,21 @@ def test_no_two_of_the_122_real_records_are_taken_for_one(mirror):
     for bit in range(7):  # any two numbers below 128 differ in one of these, so every pair is tried
         sides = ([trace for at, trace in enumerate(traces) if at >> bit & 1 == side] for side in (0, 1))
         assert same_recordings(*sides) == {}
+
+
+def test_fed_ecgs_short_recordings_are_compared_with_no_false_alarm(mirror, tmp_path):
+    """JS00574 and JS00217, a girl and a man, keep time with each other at 118 beats a minute."""
+    pin = copy_task(tmp_path, FED) / "pins/sealed.json"
+    released = json.loads(pin.read_text())
+    pin.unlink()
+    done = cli("data", FED, "--pin", "--cohort", "sealed", cwd=tmp_path)
+    assert done.returncode == 0 and "256 of 256 in sealed" in done.stderr, done.stderr
+    assert json.loads(pin.read_text())["sha256"] == released["sha256"]
+
+
+def test_a_recording_that_ptb_xl_holds_twice_is_found(mirror):
+    def traces(*numbers):
+        stems = [mirror / f"ptb-xl/1.0.1/records500/00000/{number:05}_hr" for number in numbers]
+        return [Trace.of(stem.name, 500, wfdb.rdrecord(str(stem)).p_signal) for stem in stems]
+
+    assert list(same_recordings(traces(1, 2, 145), traces(3, 463))) == [("00145_hr", "00463_hr")]

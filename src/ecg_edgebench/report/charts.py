@@ -58,13 +58,13 @@ def _svg(axes: Axes) -> Markup:
     return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :]))
 
 
-def noise_curve(clean: Gain, noisy: Sequence[Gain]) -> Markup:
-    """The cohorts are numbered, in the order in which the task lists them."""
-    points = [clean, *noisy]
+def noise_curve(clean: Gain, noisy: Sequence[tuple[str, Gain]]) -> Markup:
+    points = [clean, *(gain for _, gain in noisy)]
+    names = [textwrap.fill(one_line(name).replace("_", " "), 11, max_lines=2) for name, _ in noisy]
     with _axes(2.7) as axes:
         axes.plot([point.submission for point in points], "o-", color=BLUE)
         axes.plot([point.against for point in points], "s--", color=GREY)
-        axes.set_xticks(range(len(points)), ["clean", *map(str, range(1, len(points)))])
+        axes.set_xticks(range(len(points)), ["clean", *names])
         axes.set(xlabel="cohort", ylabel="score")
         axes.grid(axis="y")
         return _svg(axes)

@@ -38,9 +38,9 @@ def by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -
 def _traces(settings: Settings, data: Path, kits: list[str], name: str) -> list[Trace]:
     spec = settings.parts[name]
     part = Part(data / spec["folder"])
-    for kit in kits:
-        module = f"kits.{kit}.audit.traces"
-        brings_its_own = importlib.util.find_spec(f"kits.{kit}.audit") and importlib.util.find_spec(module)
+    for package in ("audit", *(f"kits.{kit}.audit" for kit in kits)):
+        module = f"{package}.traces"
+        brings_its_own = importlib.util.find_spec(package) and importlib.util.find_spec(module)
         if brings_its_own and (found := resolve(f"{module}:traces")(part)):
             return list(found)
     return list(by_convention(part, spec["records"], settings.protocol.get("fs")))

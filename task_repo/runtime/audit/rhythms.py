@@ -28,6 +28,8 @@ STRETCH = 30  # runs, of which the two most irregular are looked up
 NEIGHBOURS = 4
 INDEXED_RUNS = 2_000_000  # at a time, to bound memory
 _AFTER_BEAT = np.arange(0.1, 0.5, 0.01)  # seconds: clear of the QRS, whose timing would dominate
+_BEFORE_BEAT = 0.2  # seconds: the next P wave and QRS move with the rhythm, which the two share anyway
+_SHORTEST_WINDOW_END = 0.2
 _COMPARED_BEATS = 16
 _QRS_HZ = (5, 20)
 
@@ -75,10 +77,10 @@ def _repeats(beats: Array) -> bool:
     return any(_in_time(beats, beats + lag)[1] > IN_TIME - 0.1 for lag in lags)
 
 
-def _noise(trace: Trace, beats: Array) -> Array:
+def _noise(trace: Trace, beats: Array, window: Array) -> Array:
     """(leads, values) of length 1: the signal after each beat, less its trend and the mean beat."""
     assert trace.signal
-    signal, samples = trace.signal(), (beats[:, None] + _AFTER_BEAT).ravel() * trace.fs
+    signal, samples = trace.signal(), (beats[:, None] + window).ravel() * trace.fs
     first = max(0, int(beats[0] * trace.fs))
     cut = signal[first : max(0, int(samples.max() + 0.05 * trace.fs))]
     if not cut.size:  # annotations beyond the signal's ends
@@ -90,17 +92,25 @@ def _noise(trace: Trace, beats: Array) -> Array:
     return np.asarray(rest / (np.linalg.norm(rest, axis=1, keepdims=True) + 1e-6))
 
 
+def _shared_noise(one: Trace, other: Trace, paired: Array, offset: float) -> float:
+    """The correlation that half of the leads reach, each with its best match in the other recording."""
+    paired = paired[: _COMPARED_BEATS + 1]
+    end = max(_SHORTEST_WINDOW_END, np.diff(paired).min() - _BEFORE_BEAT)
+    beats, window = paired[:-1], _AFTER_BEAT[end > _AFTER_BEAT]
+    fewer, more = sorted((_noise(one, beats, window), _noise(other, beats - offset, window)), key=len)
+    return float(np.sort(np.abs(fewer @ more.T).max(1))[len(fewer) // 2])
+
+
 def _coinciding(one: Trace, other: Trace, offset: float) -> float:
     """For how many seconds, if `other` starts `offset` into `one`. It is 0 if they are not the same."""
     paired, share = _in_time(one.beats, other.beats + offset)
     if share < IN_TIME or len(paired) <= RUN:
         return 0
-    if len(paired) < LONG or _repeats(paired):
-        if not (one.signal and other.signal):
-            return 0
-        beats = paired[:-1][:_COMPARED_BEATS]
-        if np.abs(_noise(one, beats) @ _noise(other, beats - offset).T).max() < SAME_NOISE:
-            return 0
+    by_chance = len(paired) < LONG or _repeats(paired)
+    if by_chance and not (
+        one.signal and other.signal and _shared_noise(one, other, paired, offset) >= SAME_NOISE
+    ):
+        return 0
     return float(paired[-1] - paired[0])
 
 
