@@ -59,7 +59,8 @@ def test_the_split_tables_follow_from_the_mirror(mirror, tmp_path):
 
 
 def test_the_ledger_counts_the_pilots_exclusions(mirror):
-    printed = re.search(r"^excluded: (.*)", cli("data", FED).stdout, re.MULTILINE)[1]
+    shown = cli("data", FED, "--cohort", "exclusions").stdout
+    printed = re.search(r"^excluded: (.*)", shown, re.MULTILINE)[1]
     counts = TASK.parts["excluded"].pin.counts
     assert json.loads(printed) == counts
     excluded = {site: sum(reasons.values()) for site, reasons in counts["excluded"].items()}
