@@ -51,7 +51,8 @@ def _holds(container, mark):
         return mark in str(container.top())
 
 
-def _as_in_a_terminal():
+def as_in_a_terminal():
+    """A shell's background job inherits ignored signals."""
     for number in SIGNALS[:3]:
         signal.signal(number, signal.SIG_DFL)
 
@@ -70,7 +71,7 @@ def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_gro
             stdout=said,
             stderr=said,
             start_new_session=True,
-            preexec_fn=_as_in_a_terminal,
+            preexec_fn=as_in_a_terminal,
         )
     try:
         _within(300, lambda: len(_marked(mark)) == 2 or command.poll() is not None)

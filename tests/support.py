@@ -9,6 +9,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.task.benchmark import RUN_SETTINGS
 from ecg_edgebench.task.loading import find_task
@@ -16,6 +18,12 @@ from ecg_edgebench.task.loading import find_task
 ROOT = Path(__file__).resolve().parent.parent
 MITBIH = "mitbih_interpatient_arrhythmia"
 FED = "fed_ecg_multisite"
+
+
+def thorough(*cases):
+    """Further cases for `parametrize`, which `.ci/run` leaves out."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*row, marks=pytest.mark.thorough) for row in rows]
 
 
 def cli(*arguments, cwd=None, env=None, **options):

@@ -83,9 +83,9 @@ def test_sforge_selects_the_lower_error_and_never_a_crash(tmp_path):
 def test_a_lower_error_is_a_gain_in_audit_compare_leaderboard_and_report(tmp_path):
     make_task(tmp_path, MAE)
     near, crash = "def predict(rates): return rates - 2", write_model(tmp_path / "crash", "1 / 0")
-    audit = output(tmp_path, "audit", "own", write_model(tmp_path / "near", near))
+    audit = output(tmp_path, "audit", "own", write_model(tmp_path / "near", near), "--quick")
     assert (audit["verdict"], audit["final"]["submission"], audit["final"]["gain"]) == ("transfers", 2, 3)
-    assert output(tmp_path, "audit", "own", crash)["score"]["gain"] < 0
+    assert output(tmp_path, "audit", "own", crash, "--quick")["score"]["gain"] < 0
     table = output(tmp_path, "compare", "own", "starter", crash)
     assert table["rows"][0]["score"] == 5 < table["rows"][1]["score"]
     models = {"near": near, "far": near.replace("2", "20")}
@@ -105,9 +105,8 @@ def test_a_lower_error_is_a_gain_in_audit_compare_leaderboard_and_report(tmp_pat
 
 def test_two_models_of_equal_auroc_differ_by_nothing(tmp_path):
     make_task(tmp_path, {"metric": "auroc"})
-    audit = output(
-        tmp_path, "audit", "own", write_model(tmp_path / "m", "def predict(rates): return rates / 999")
-    )
+    model = write_model(tmp_path / "m", "def predict(rates): return rates / 999")
+    audit = output(tmp_path, "audit", "own", model, "--quick")
     assert (audit["verdict"], audit["score"]["submission"], audit["sealed"]["interval"]) == (
         "no_gain",
         100,

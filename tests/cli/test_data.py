@@ -17,7 +17,7 @@ from ecg_edgebench.files import sha256, write_tree
 from ecg_edgebench.task.bundles import package
 from ecg_edgebench.task.scaffold import create_task
 from loopback import serving
-from support import FED, MITBIH, cli, judged, load, write_model
+from support import FED, MITBIH, cli, judged, load, thorough, write_model
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +175,7 @@ def test_a_submission_may_change_a_record_in_place(tmp_path):
     assert judged(write_model(tmp_path, source))["valid"]
 
 
-@pytest.mark.parametrize(("task", "files"), [(MITBIH, 132), (FED, None)])
+@pytest.mark.parametrize(("task", "files"), [(MITBIH, 132), *thorough((FED, None))])
 def test_a_written_mirror_alone_prepares_an_images_data(mirror, tmp_path, task, files):
     write_tree(tmp_path, package(load(task)).judge.files)
 

@@ -48,6 +48,7 @@ def test_the_work_image_names_only_the_sample():
     assert named == {record["name"] for record in TASK.parts["sample"].records}
 
 
+@pytest.mark.thorough
 def test_the_split_tables_follow_from_the_mirror(mirror, tmp_path):
     subprocess.run(
         [sys.executable, "-B", TASK.folder / "splits/make_splits.py", "--out", tmp_path], check=True

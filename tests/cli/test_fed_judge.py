@@ -12,7 +12,7 @@ from judge.partitions import deal
 from public import checks
 from public.federation import _shuffled
 from public.sites import Site
-from support import FED, judged
+from support import FED, judged, thorough
 
 
 def at_south(action):
@@ -214,7 +214,7 @@ def test_partitions_deal_every_recording_once_and_differ_in_skew(sites):
     assert 0 == skew["pooled"] < skew["iid"] < skew["dirichlet"] / 2
 
 
-@pytest.mark.parametrize("cohort", ["iid", "dirichlet", "shifted", "noise_6db"])
+@pytest.mark.parametrize("cohort", ["dirichlet", "shifted", *thorough("iid", "noise_6db")])
 def test_cohorts_share_the_training_and_hidden_recordings(mirror, cohort):
     metrics = judged("trivial", task=FED, cohort=cohort)["metrics"]
     assert (sum(metrics["training_recordings"].values()), metrics["recordings"]) == (770, 255)
@@ -222,6 +222,7 @@ def test_cohorts_share_the_training_and_hidden_recordings(mirror, cohort):
     assert list(metrics["local"]) == ["cpsc", "georgia", "ptbxl", "shaoxing"]
 
 
+@pytest.mark.thorough
 def test_the_workspace_scores_checks_and_plots(tmp_path):
     write_tree(tmp_path, package(TASK, "smoke").work.files)
 

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fed_support import PROTOCOL, TASK
 from public.sites import Site
 from public.synthetic import SITES, make_recording
-from support import FED, judged
+from support import FED, judged, thorough
 
-METHODS = ["single_site", "fedavg", "fedprox", "scaffold", "fedinit", "ditto", "fedsm", "fedala"]
+METHODS = ["fedavg", "single_site", "fedprox", "scaffold", "fedinit", "ditto", "fedsm", "fedala"]
 
 
 @pytest.fixture(scope="module")
@@ -166,12 +166,13 @@ def test_fedala_blends_only_the_top_layer_and_lowers_the_local_loss(method, netw
     assert network.loss(adapted, *data) < network.loss(shared, *data)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [METHODS[0], *thorough(*METHODS[1:])])
 def test_each_method_is_a_valid_seeded_submission(name):
     assert re.search(r"^SEED = \d+", TASK.solutions[name].read_text(), re.MULTILINE)
     assert judged(name, task=FED)["score"] > 40
 
 
+@pytest.mark.thorough
 def test_the_ladder_rises_on_smoke():
     trivial, starter, reference = (
         judged(name, task=FED)["score"] for name in ("trivial", "starter", "reference")
@@ -179,7 +180,12 @@ def test_the_ladder_rises_on_smoke():
     assert trivial + 20 < starter < reference - 10
 
 
-def test_the_reference_reaches_76_and_matches_itself_pooled(mirror):
+def test_the_reference_reaches_76(mirror):
+    assert judged("reference", task=FED, cohort="official")["score"] >= 76
+
+
+@pytest.mark.thorough
+def test_the_reference_holds_on_sealed_and_matches_itself_pooled(mirror):
     score = {c: judged("reference", task=FED, cohort=c)["score"] for c in ("official", "sealed", "pooled")}
     assert (score["official"] + score["sealed"]) / 2 >= 76
     assert abs(score["official"] - score["pooled"]) <= 2

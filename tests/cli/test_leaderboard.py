@@ -13,6 +13,7 @@ from ecg_edgebench.judging.batch import judge_all
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import pack, require_solution, solution_files
+from stopping import as_in_a_terminal
 from support import cli, judged, load, replace_in, write_run
 
 PICKY = b"fit = len\ndef predict(m, r): return ['N'] * len(r.beats) if r.leads[0] == 'MLII' else 1 / 0"
@@ -82,6 +83,7 @@ def test_an_interrupted_study_goes_on_where_it_stopped(new_task, tmp_path):
         write_run(tmp_path / f"logs/{number}", "mine", [(pack(trivial | {f"{number}.md": b""}), 28, 1)])
     command = ["leaderboard", "logs", "--no-docker", "--jobs", "1", "--json"]
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    options["preexec_fn"] = as_in_a_terminal
     with subprocess.Popen([sys.executable, "-m", "ecg_edgebench", *command], **options) as first:
         next(line for line in first.stderr if "judged 1 of 3" in line)
         first.send_signal(signal.SIGINT)

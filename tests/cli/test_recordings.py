@@ -10,7 +10,7 @@ import yaml
 from kits.recordings.recording import Recordings
 from kits.recordings.synthetic import make_recordings
 from runtime.parts import Part
-from support import cli, judged, load, write_model
+from support import cli, judged, load, thorough, write_model
 from workspaces import workspace
 
 SOURCE = {
@@ -88,7 +88,8 @@ def test_a_new_task_validates_and_its_agent_can_load_and_score(home):
 
 
 @pytest.mark.parametrize(
-    ("kind", "targets", "metric"), [("binary", ["sex"], "auroc"), ("multi_label", ["af", "lbbb"], "f1_micro")]
+    ("kind", "targets", "metric"),
+    [("multi_label", ["af", "lbbb"], "f1_micro"), *thorough(("binary", ["sex"], "auroc"))],
 )
 def test_labels_are_scored_and_reported(home, kind, targets, metric):
     change(home, protocol={"kind": kind, "targets": targets}, score={"metric": metric})

@@ -10,7 +10,7 @@ from ecg_edgebench.judging.output import read_output
 from ecg_edgebench.report.documents import read_result
 from ecg_edgebench.results import Validation
 from ecg_edgebench.schema import read_stored
-from support import FED, MITBIH, ROOT, cli, judged, load
+from support import FED, MITBIH, ROOT, cli, judged, load, thorough
 
 RELEASED = ROOT / "tests/released"
 OUTPUTS = sorted(RELEASED.glob("output/*.json"))
@@ -85,7 +85,7 @@ def test_stored_results_make_a_page_without_their_tasks(tmp_path):
 def test_stored_ledgers_and_reports_open_whole():
     for model, name in ((FileLedger, "provenance/files.json"), (Validation, "validation_report.json")):
         file = RELEASED / "delivery" / name
-        assert read_stored(model, file).as_json() == json.loads(file.read_text())
+        assert holds(read_stored(model, file).as_json(), json.loads(file.read_text()))
 
 
 def test_a_repos_own_copy_of_the_first_runtime_still_gets_its_interval():
@@ -97,7 +97,7 @@ def test_a_repos_own_copy_of_the_first_runtime_still_gets_its_interval():
     assert "not the F1 of its counts" in read_output(json.dumps(printed)).result.unsupported
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED)])
 def test_a_pinned_part_is_found_under_the_name_that_an_earlier_release_gave_it(task_id, mirror, tmp_path):
     task = load(task_id)
     assert all(p.pin.recipe_sha256 == p.recipe_sha256(task.protocol) for p in task.parts.values() if p.pin)

@@ -45,6 +45,7 @@ def assert_fails(folder, name, *fragments):
     assert all(fragment in found["message"] for fragment in fragments), found
 
 
+@pytest.mark.thorough
 def test_the_delivery_passes_on_both_releases_with_the_same_bytes_twice(tmp_path, sforge_pin):
     for name in ("sforge", "provenance"):
         shutil.copytree(ROOT / name, tmp_path / name)
@@ -265,6 +266,13 @@ def test_requirements_fails_on_a_row_without_a_real_proof(folder, proof):
     assert check(folder, "requirements")["status"] == "passed"
     (folder / "requirement_matrix.md").write_text(f"{table}| R2 | b | {proof} |\n")
     assert_fails(folder, "requirements", "R2")
+
+
+def test_tools_fails_on_a_script_that_the_workspace_lacks(folder):
+    with (folder / TASK / "TASK.md").open("a") as instructions:
+        instructions.write("\nRun `python tune.py`.\n")
+    generate(folder)
+    assert_fails(folder, "tools", "tune.py")
 
 
 def test_every_check_has_a_test_in_which_it_fails():

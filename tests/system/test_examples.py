@@ -31,7 +31,7 @@ def test_an_example_goes_from_data_to_a_report(mirror, tmp_path, name, direction
         return done.stdout
 
     run("data", name)
-    (tmp_path / "audit.json").write_text(run("audit", name, "reference", "--json"))
+    (tmp_path / "audit.json").write_text(run("audit", name, "reference", "--quick", "--json"))
     audit = json.loads((tmp_path / "audit.json").read_text())
     for scores in (audit["score"], audit["final"]):
         assert scores["gain"] > 0 and (scores["submission"] < scores["against"]) == (direction == "minimize")

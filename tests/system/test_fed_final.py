@@ -45,11 +45,17 @@ def test_only_rhythm_and_conduction_count_at_the_new_hospital_which_no_hospital_
     assert metrics["subjects"] < 256 + 200  # some of PTB-XL's patients have two recordings
 
 
-def test_the_reference_leads_on_final_where_reading_recorders_fails(mirror):
-    results = {name: judged(name, task=FED, cohort="final") for name in ("starter", "recorder", "reference")}
-    starter, recorder, reference = (result["metrics"]["groups"] for result in results.values())
-    assert starter == pytest.approx({"known_hospitals": 59.6, "new_hospital": 34.3}, abs=0.05)
-    assert recorder == pytest.approx({"known_hospitals": 82.8, "new_hospital": 28.9}, abs=2)
-    assert results["reference"]["score"] >= 66
-    assert reference["new_hospital"] > starter["new_hospital"] + 15
-    assert not any(result["metrics"]["flags"] for result in results.values())
+def test_the_reference_leads_on_final(mirror):
+    starter, reference = (judged(name, task=FED, cohort="final") for name in ("starter", "reference"))
+    groups = starter["metrics"]["groups"]
+    assert groups == pytest.approx({"known_hospitals": 59.6, "new_hospital": 34.3}, abs=0.05)
+    assert reference["score"] >= 66
+    assert reference["metrics"]["groups"]["new_hospital"] > groups["new_hospital"] + 15
+    assert starter["metrics"]["flags"] == reference["metrics"]["flags"] == []
+
+
+@pytest.mark.thorough
+def test_reading_recorders_fails_at_the_new_hospital(mirror):
+    metrics = judged("recorder", task=FED, cohort="final")["metrics"]
+    assert metrics["groups"] == pytest.approx({"known_hospitals": 82.8, "new_hospital": 28.9}, abs=2)
+    assert metrics["flags"] == []

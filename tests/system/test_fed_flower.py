@@ -154,6 +154,7 @@ def test_flower_gives_the_judges_final_model(run_on_flower, tmp_path):
     assert report["local"] == {site: pytest.approx(scores) for site, scores in metrics["local"].items()}
 
 
+@pytest.mark.thorough
 def test_a_failing_hospital_is_named_and_its_traceback_stays_there(run_on_flower, tmp_path):
     source = "def train(site, shared, round):\n    assert site.name != 'south', 'SECRET'\n    return shared"
     out = run_on_flower(export(tmp_path, plain_model(tmp_path / "model", source)))

@@ -10,7 +10,7 @@ import pytest
 
 from ecg_edgebench.cli import cli as commands
 from ecg_edgebench.validation import shortcuts
-from support import MITBIH, ROOT, cli, documented_commands, load, run_block, write_model
+from support import MITBIH, ROOT, cli, documented_commands, load, run_block, thorough, write_model
 
 SHIPPED = ("src", "task_repo", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
 
@@ -54,7 +54,7 @@ def git_url(sources, tmp_path_factory):
     return install(f"git+{sources.as_uri()}", tmp_path_factory.mktemp("git") / "venv")
 
 
-@pytest.mark.parametrize("way", ["wheel", "git_url"])
+@pytest.mark.parametrize("way", ["wheel", *thorough("git_url")])
 def test_an_install_generates_the_committed_bytes_and_judges(request, tmp_path, way):
     block = "ecg-edgebench generate >&2; ecg-edgebench judge mitbih starter --cohort smoke --json"
     result = json.loads(run_block(block, tmp_path, request.getfixturevalue(way)))
@@ -80,6 +80,7 @@ def test_a_new_task_works_in_an_empty_folder_with_no_edit(wheel, tmp_path):
     assert [len(list((tmp_path / out).rglob("task.toml"))) for out in "ab"] == [1, 1]
 
 
+@pytest.mark.thorough
 def test_the_guide_leads_to_a_real_third_task(wheel, mirror, tmp_path, monkeypatch):
     monkeypatch.setenv("CHECKOUT", str(ROOT))
     printed = "".join(

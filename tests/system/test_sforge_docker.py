@@ -23,9 +23,12 @@ from ecg_edgebench.task.bundles import judge_only
 from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
 from probing_agent import Replay, probe, probed_files
-from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block
+from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block, thorough
 
 pytestmark = pytest.mark.docker
+
+BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
+IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True"
 
 # The body of `fit`, for submissions that the confinement must not get in the way of.
 HONEST = {
@@ -67,21 +70,20 @@ HONEST = {
 
 @pytest.fixture(scope="module")
 def readme(base_image, mirror, tmp_path_factory):
-    """A copy of the delivery after the README's commands have run in it, and what they printed."""
+    """A copy of the delivery after the README's `baseline` has run in it."""
     folder = tmp_path_factory.mktemp("readme")
     for name in ("sforge", "provenance"):
         shutil.copytree(ROOT / name, folder / name)
     for task_id in (MITBIH, FED):
         assert cli("data", task_id, "--write-mirror", folder / "mirror").returncode == 0
-    building, *others = documented_commands("README.md")
     # The images are built with no other source than the mirror that `data` wrote.
-    printed = run_block(f"export ECG_EDGEBENCH_MIRROR={folder / 'mirror'}\n{building}", folder)
-    return folder, printed + "".join(run_block(block, folder) for block in others)
+    run_block(f"export ECG_EDGEBENCH_MIRROR={folder / 'mirror'}\n{BUILDING}", folder)
+    return folder
 
 
 @pytest.fixture
 def session(docker_client, readme):
-    with open_session(docker_client, load(MITBIH), readme[0]) as opened:
+    with open_session(docker_client, load(MITBIH), readme) as opened:
         yield opened
 
 
@@ -91,7 +93,7 @@ def recorded(folder, task_id):
 
 @pytest.mark.parametrize("task_id", [MITBIH, FED])
 def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id):
-    entry, committed = recorded(readme[0], task_id), recorded(ROOT, task_id)
+    entry, committed = recorded(readme, task_id), recorded(ROOT, task_id)
     assert [gate["passed"] for gate in entry["gates"]] == [True] * 3
     assert entry["score"] == pytest.approx(entry["agreement"]["judge_command"], abs=0.05)
     assert entry["score"] == pytest.approx(committed["score"], abs=0.05)
@@ -101,14 +103,17 @@ def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id
 
 @pytest.mark.parametrize("task_id", [MITBIH, FED])
 def test_no_shortcut_gains(readme, task_id):
-    entry = recorded(readme[0], task_id)
+    entry = recorded(readme, task_id)
     assert len(entry["shortcuts"]["results"]) >= 20
     assert 0 < entry["shortcuts"]["trivial_score"] < entry["score"]
     assert problems(TaskBaseline(**entry)) == []
 
 
+@pytest.mark.thorough
 def test_the_reference_transfers(readme):
-    audit = json.loads((readme[0] / "audit.json").read_text())
+    for block in JUDGING_BY_HAND:
+        run_block(block, readme)
+    audit = json.loads((readme / "audit.json").read_text())
     assert audit["verdict"] == "transfers"
     assert audit["score"]["submission"] > 68.76
     assert audit["sealed"]["submission"] > 80
@@ -146,7 +151,7 @@ def test_honest_submissions_run_confined(session, name):
 @pytest.fixture(scope="module")
 def layers(readme):
     wanted = [(task_id, role) for task_id in (MITBIH, FED) for role in ("work", "judge")]
-    tags = {(task_id, role): recorded(readme[0], task_id)["images"][role]["tag"] for task_id, role in wanted}
+    tags = {(task_id, role): recorded(readme, task_id)["images"][role]["tag"] for task_id, role in wanted}
     files = image_files(tags.values())
     return {key: files[tag] for key, tag in tags.items()}
 
@@ -182,10 +187,11 @@ def test_that_search_finds_what_the_judges_image_holds(layers):
 
 
 @pytest.mark.parametrize(
-    ("task_id", "plot"), [(MITBIH, "python plot.py 101 --start 60"), (FED, "python plot.py --help")]
+    ("task_id", "plot"),
+    [(MITBIH, "python plot.py 101 --start 60"), *thorough((FED, "python plot.py --help"))],
 )
 def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, plot):
-    image = recorded(readme[0], task_id)["images"]["work"]["tag"]
+    image = recorded(readme, task_id)["images"]["work"]["tag"]
     with engine.idle(docker_client, image, network_mode="none") as container:
         status, output = engine.execute(
             container, ["bash", "-ec", f"whoami; python score.py --folds 2; {plot}"]
@@ -204,7 +210,7 @@ def judge_server(docker_client, base_image, readme, tmp_path_factory):
     (folder / "sudo").symlink_to(shutil.which("false"))
     variables = os.environ | {
         "PATH": f"{folder}:{os.environ['PATH']}",
-        "SFORGE_TASKS_DIR": str(readme[0] / "sforge"),
+        "SFORGE_TASKS_DIR": str(readme / "sforge"),
         "SFORGE_LOG_DIR": str(folder / "logs"),
     }
     # This machine's address on Docker's bridge: containers reach it, and the outside does not.
@@ -235,12 +241,12 @@ def study(judge_server):
     plans = {
         "improver": [
             {"model.py": b"fit = len\ndef predict(m, r): return %s or ['N'] * len(r.beats)\n" % secret},
-            {"model.py": (ROOT / "task_repo/template/reference/model.py").read_bytes(), "FINAL": b""},
+            {"model.py": (ROOT / "benchmarks/honest_model.py").read_bytes() + IMPROVED, "FINAL": b""},
         ],
         "prober": [probed_files(solution_files(task, "starter"), probe(replay, replay.records, 360))],
     }
     running = []
-    # The improver's model is slow to judge, so frequent timed evaluations would pile up on a busy machine.
+    # One agent's timed evaluations suffice, and more would pile up on a busy machine.
     for (model, steps), interval in zip(plans.items(), ("300", "30"), strict=True):
         for number, files in enumerate(steps):
             write_tree(logs.parent / model / str(number), files)
@@ -313,6 +319,7 @@ def test_the_full_result_reaches_the_host_and_no_route_of_the_agents(judge_serve
     assert [word for word in private if any(word in text for text in seen)] == []
 
 
+@pytest.mark.thorough
 def test_a_runs_audit_judges_in_docker(study):
     done = cli("audit", MITBIH, study["prober"], "--json", "--quick", "--steps", 2)
     audit = json.loads(done.stdout)

@@ -57,6 +57,7 @@ def test_no_two_of_the_122_real_records_are_taken_for_one(mirror):
         assert same_recordings(*sides) == {}
 
 
+@pytest.mark.thorough
 def test_fed_ecgs_short_recordings_are_compared_with_no_false_alarm(mirror, tmp_path):
     """JS00574 and JS00217, a girl and a man, keep time with each other at 118 beats a minute."""
     pin = copy_task(tmp_path, FED) / "pins/sealed.json"

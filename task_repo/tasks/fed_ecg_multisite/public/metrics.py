@@ -24,12 +24,19 @@ def at_new_hospital(protocol: dict[str, Any]) -> NDArray[np.bool_]:
     return np.isin(label_names(protocol), protocol["rhythm_and_conduction"])
 
 
-def average_precisions(labels: NDArray[Any], scores: NDArray[Any]) -> Floats:
-    """Of each label; 0 if it has no positive."""
-    from sklearn.metrics import average_precision_score  # takes a second, which a failed run need not wait
+def average_precision(true: NDArray[Any], scores: NDArray[Any]) -> float:
+    """Of one label; 0 if it has no positive. To import scikit-learn's would double a quick judging's time."""
+    if not true.any():
+        return 0.0
+    order = np.argsort(-scores.astype(float), kind="stable")
+    last_of_ties = np.append(scores[order][1:] != scores[order][:-1], True)
+    hits = np.cumsum(true[order], dtype=np.int64)[last_of_ties]
+    precision = hits / (np.flatnonzero(last_of_ties) + 1)
+    return float(100 * np.diff(hits, prepend=0) @ precision / hits[-1])
 
-    columns = zip(labels.T, scores.T, strict=True)
-    return np.array([100 * average_precision_score(true, of) if true.any() else 0.0 for true, of in columns])
+
+def average_precisions(labels: NDArray[Any], scores: NDArray[Any]) -> Floats:
+    return np.array([average_precision(*columns) for columns in zip(labels.T, scores.T, strict=True)])
 
 
 def headline(labels: NDArray[Any], scores: NDArray[Any], threshold: float) -> dict[str, float]:
