@@ -154,6 +154,21 @@ def test_both_parts_get_through_a_server_that_fails_now_and_then(site):
     assert parts(site) == ["hidden", "train"]
 
 
+def test_reordered_classes_never_meet_labels_that_were_stored_in_the_old_order(site):
+    def trivial(cohort):
+        return site.run("judge", "tiny", "trivial", "--cohort", cohort)
+
+    assert trivial("official").returncode == 0
+    score = trivial("smoke").stdout.splitlines()[1]
+    manifest = site.root / "task_repo/tasks/tiny/task.yaml"
+    spec = yaml.safe_load(manifest.read_text())
+    spec["protocol"]["classes"] = dict(reversed(spec["protocol"]["classes"].items()))
+    manifest.write_text(yaml.safe_dump(spec, sort_keys=False))
+    assert trivial("smoke").stdout.splitlines()[1] == score
+    refused = trivial("official")
+    assert refused.returncode == 2 and "pin" in refused.stderr
+
+
 def test_the_templates_reference_takes_a_record_with_one_lead(site):
     signal = np.random.default_rng(0).normal(size=(3000, 1))
     wfdb.wrsamp("b", 128.5, ["uV"], ["mlii"], signal, fmt=["24"], write_dir=str(site.files))

@@ -7,6 +7,7 @@ import pytest
 
 from ecg_edgebench.delivery.ledgers import FileLedger
 from ecg_edgebench.judging.output import read_output
+from ecg_edgebench.judging.staging import part_folder
 from ecg_edgebench.report.documents import read_result
 from ecg_edgebench.results import Validation
 from ecg_edgebench.schema import read_stored
@@ -53,6 +54,15 @@ def test_a_command_gives_what_it_gave_from_the_cache_that_it_left(home, name, co
     offline = {"ECG_EDGEBENCH_CACHE": home / "cache", "ECG_EDGEBENCH_MIRROR": home / "empty"}
     now = json.loads(cli(*command.split(), "--json", cwd=home, env=offline).stdout)
     assert holds(now, json.loads((RELEASED / f"output/{name}.json").read_text()), FREE), now
+
+
+def test_a_released_cache_is_renamed_once_and_then_bound_to_its_protocol(home):
+    task, cache = load("own", home / "task_repo"), home / "cache/own_parts"
+    (released,) = cache.glob("hidden-*")
+    manifest = (released / "manifest.json").read_text()
+    found = part_folder(task, task.parts["hidden"], {}, cache)
+    assert (found / "manifest.json").read_text() == manifest and not released.exists()
+    assert part_folder(task, task.parts["hidden"], {}, cache) == found
 
 
 def test_the_tasks_generate_and_validate_and_keep_their_cap(home):

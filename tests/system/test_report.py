@@ -54,7 +54,7 @@ def home(tmp_path_factory):
         "sealed": smoke | {"hidden": "unseen"},
         "noisy": noisy,
     }
-    manifest.write_text(yaml.safe_dump(spec))
+    manifest.write_text(yaml.safe_dump(spec, sort_keys=False))
     return folder
 
 

@@ -68,8 +68,17 @@ def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) ->
         None if part.pin else _builders_code(part, code),
         origin,
     ]
-    folder = data / f"{part.name}-{sha256(json.dumps(recipe, sort_keys=True))[:16]}"
-    if part.pin and not folder.exists() and part.pin.recipe_sha256 == part.recipe_sha256(task.protocol):
+    # The order of keys counts: a label is stored as its class's place in the protocol.
+    folder, unordered = (
+        data / f"{part.name}-{sha256(json.dumps(recipe, sort_keys=sort))[:16]}" for sort in (False, True)
+    )
+    if not part.pin or folder.exists():
+        return folder
+    if part.pin.recipe_sha256 is None:  # such a pin's part may lie under the first release's name
+        with contextlib.suppress(OSError):
+            unordered.rename(folder)
+        return unordered if unordered.exists() else folder
+    if part.pin.recipe_sha256 == part.recipe_sha256(task.protocol):
         copies = (
             each for each in sorted(data.glob(f"{part.name}-*")) if stored_digest(each) == part.pin.sha256
         )
