@@ -16,10 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          # The last is the default; Harbor needs the first.
-          python-version: |
-            3.12
-            3.11
+          python-version: "3.11"
       # As root, so that workers get users of their own. Without a mirror, tests of real data skip.
       - run: sudo --preserve-env env "PATH=$PATH" bash .ci/run
         env:

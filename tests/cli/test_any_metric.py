@@ -103,6 +103,7 @@ def test_a_lower_error_is_a_gain_in_audit_compare_leaderboard_and_report(tmp_pat
     assert "mae, in bpm. Lower is better" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.thorough
 def test_two_models_of_equal_auroc_differ_by_nothing(tmp_path):
     make_task(tmp_path, {"metric": "auroc"})
     model = write_model(tmp_path / "m", "def predict(rates): return rates / 999")

@@ -101,6 +101,7 @@ def test_a_runs_audit_judges_what_sforge_judged_and_not_a_decoy(task, tmp_path):
     assert any("agent-1 scored 50.0 in the run" in note for note in audit["notes"])
 
 
+@pytest.mark.thorough
 def test_a_gain_that_needs_the_very_records_or_one_patient_is_named(task, tmp_path):
     """Honest on the sealed patients, whom it tells by their lengths, and by heart on the official ones."""
     sealed = read_records(Part(data.prepare(task, task.cohort("sealed"))["sealed"]), task.protocol)

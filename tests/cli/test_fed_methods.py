@@ -180,6 +180,7 @@ def test_the_ladder_rises_on_smoke():
     assert trivial + 20 < starter < reference - 10
 
 
+@pytest.mark.thorough
 def test_the_reference_reaches_76(mirror):
     assert judged("reference", task=FED, cohort="official")["score"] >= 76
 

@@ -8,7 +8,7 @@ import pytest
 
 from ecg_edgebench.task import bundles
 from ecg_edgebench.task.sources import source_files
-from support import FED, MITBIH, ROOT, cli, load
+from support import FED, MITBIH, ROOT, cli, load, thorough
 
 EXAMPLES = ROOT / "examples/task_repo"
 SOLUTIONS = ("starter", "reference", "solutions")
@@ -18,8 +18,7 @@ SOLUTIONS = ("starter", "reference", "solutions")
     ("name", "direction", "shown"),
     [
         ("ptbxl_age", "minimize", "Error by true age"),
-        ("ptbxl_sex", "maximize", "By label"),
-        ("qrs_detection", "maximize", "F1 by class"),
+        *thorough(("ptbxl_sex", "maximize", "By label"), ("qrs_detection", "maximize", "F1 by class")),
     ],
 )
 def test_an_example_goes_from_data_to_a_report(mirror, tmp_path, name, direction, shown):

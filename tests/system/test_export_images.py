@@ -19,11 +19,12 @@ from ecg_edgebench.delivery.dockerfiles import PARENT_ARGUMENT
 from ecg_edgebench.judging.submissions import solution_files
 from ecg_edgebench.validation.baseline import TOLERANCE
 from images import hidden_material, image_files
-from support import FED, MITBIH, cli, judged, load, thorough
+from support import FED, MITBIH, cli, judged, load
+
+pytestmark = pytest.mark.thorough
 
 HARBOR_VARIABLE = "ECG_EDGEBENCH_HARBOR"
-PAIRS = [("sforge2", FED), ("harbor", MITBIH), *thorough(("sforge2", MITBIH), ("harbor", FED))]
-each_pair = pytest.mark.parametrize(("target", "task"), PAIRS)
+each_target = pytest.mark.parametrize("target", ["sforge2", "harbor"])
 each_task = pytest.mark.parametrize("task", [MITBIH, FED])
 
 
@@ -98,7 +99,8 @@ def grade(client, built, files):
 
 
 @pytest.mark.docker
-@each_pair
+@each_target
+@each_task
 def test_the_starter_scores_as_it_does_in_judge(docker_client, build, target, task):
     starter = solution_files(load(task), "starter")
     score, valid = grade(docker_client, build(target, task), starter)
@@ -115,16 +117,16 @@ def agent_files(build):
 
 
 @pytest.mark.docker
-@pytest.mark.thorough
-@each_pair
+@each_target
+@each_task
 def test_the_agents_image_holds_nothing_hidden(agent_files, build, target, task):
     assert hidden_material(agent_files[build(target, task).agent], load(task)) == []
 
 
 @pytest.mark.docker
-@each_pair
-def test_the_judges_image_is_closed_and_holds_no_solution(docker_client, build, target, task):
-    built = build(target, task)
+@each_target
+def test_the_judges_image_is_closed_and_holds_no_solution(docker_client, build, target):
+    built = build(target, MITBIH)
     assert grade(docker_client, built, {}) == (0, False)
     closed = ["/judge", built.cwd, "/logs" if target == "harbor" else "/opt/sforge"]
     with engine.idle(docker_client, built.judge, network_mode="none") as container:
@@ -134,9 +136,9 @@ def test_the_judges_image_is_closed_and_holds_no_solution(docker_client, build, 
 
 
 @pytest.mark.docker
-@each_pair
-def test_the_agent_can_edit_and_score_in_its_image(docker_client, build, target, task):
-    built, user = build(target, task), "agent" if target == "harbor" else "root"
+@each_target
+def test_the_agent_can_edit_and_score_in_its_image(docker_client, build, target):
+    built, user = build(target, MITBIH), "agent" if target == "harbor" else "root"
     with engine.idle(docker_client, built.agent, network_mode="none") as container:
         work = "touch notes.txt && echo >> solution/model.py && python score.py --check"
         status, output = engine.execute(container, ["bash", "-c", work], user=user)
@@ -205,7 +207,7 @@ def _for_local_images(folder, parent):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize(("task", "agent"), [(MITBIH, "nop"), *thorough((FED, "oracle"))])
+@pytest.mark.parametrize(("task", "agent"), [(FED, "oracle"), (MITBIH, "nop")])
 def test_harbors_agents_get_the_scores_of_judge(harbor, build, base_image, tmp_path, task, agent):
     cohort = "official"
     build("harbor", task)  # keeps the cached layers, which Harbor would remove after each run

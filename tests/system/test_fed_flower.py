@@ -134,6 +134,7 @@ def run_on_flower(tmp_path_factory):
         yield run
 
 
+@pytest.mark.thorough
 def test_flower_gives_the_judges_final_model(run_on_flower, tmp_path):
     """Scaffold keeps a control variate at each hospital, so a lost module state would show from round 1."""
     cohort = TASK.cohort("smoke")

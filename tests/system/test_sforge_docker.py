@@ -1,5 +1,6 @@
 """The committed delivery through unmodified SForge and real Docker, starting from the README's commands."""
 
+import functools
 import json
 import os
 import shutil
@@ -26,6 +27,7 @@ from probing_agent import Replay, probe, probed_files
 from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block, thorough
 
 pytestmark = pytest.mark.docker
+each_task = pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED)])
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
 IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True"
@@ -70,20 +72,24 @@ HONEST = {
 
 @pytest.fixture(scope="module")
 def readme(base_image, mirror, tmp_path_factory):
-    """A copy of the delivery after the README's `baseline` has run in it."""
+    """Runs the README's `baseline` once for a task, in a copy of the delivery. Gives that folder."""
     folder = tmp_path_factory.mktemp("readme")
     for name in ("sforge", "provenance"):
         shutil.copytree(ROOT / name, folder / name)
-    for task_id in (MITBIH, FED):
-        assert cli("data", task_id, "--write-mirror", folder / "mirror").returncode == 0
-    # The images are built with no other source than the mirror that `data` wrote.
-    run_block(f"export ECG_EDGEBENCH_MIRROR={folder / 'mirror'}\n{BUILDING}", folder)
-    return folder
+
+    @functools.cache
+    def after_baseline(task_id):
+        written = folder / "mirror" / task_id  # the images are built with no other source
+        assert cli("data", task_id, "--write-mirror", written).returncode == 0
+        run_block(f"export ECG_EDGEBENCH_MIRROR={written}\n{BUILDING.strip()} {task_id}", folder)
+        return folder
+
+    return after_baseline
 
 
 @pytest.fixture
 def session(docker_client, readme):
-    with open_session(docker_client, load(MITBIH), readme) as opened:
+    with open_session(docker_client, load(MITBIH), readme(MITBIH)) as opened:
         yield opened
 
 
@@ -91,9 +97,9 @@ def recorded(folder, task_id):
     return json.loads((folder / "baseline_report.json").read_text())["tasks"][task_id]
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@each_task
 def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id):
-    entry, committed = recorded(readme, task_id), recorded(ROOT, task_id)
+    entry, committed = recorded(readme(task_id), task_id), recorded(ROOT, task_id)
     assert [gate["passed"] for gate in entry["gates"]] == [True] * 3
     assert entry["score"] == pytest.approx(entry["agreement"]["judge_command"], abs=0.05)
     assert entry["score"] == pytest.approx(committed["score"], abs=0.05)
@@ -101,9 +107,9 @@ def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id
     assert all(entry["isolation"][guard] for guard in ("user", "seccomp", "no_new_privileges", "limits"))
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@each_task
 def test_no_shortcut_gains(readme, task_id):
-    entry = recorded(readme, task_id)
+    entry = recorded(readme(task_id), task_id)
     assert len(entry["shortcuts"]["results"]) >= 20
     assert 0 < entry["shortcuts"]["trivial_score"] < entry["score"]
     assert problems(TaskBaseline(**entry)) == []
@@ -112,8 +118,8 @@ def test_no_shortcut_gains(readme, task_id):
 @pytest.mark.thorough
 def test_the_reference_transfers(readme):
     for block in JUDGING_BY_HAND:
-        run_block(block, readme)
-    audit = json.loads((readme / "audit.json").read_text())
+        run_block(block, readme(MITBIH))
+    audit = json.loads((readme(MITBIH) / "audit.json").read_text())
     assert audit["verdict"] == "transfers"
     assert audit["score"]["submission"] > 68.76
     assert audit["sealed"]["submission"] > 80
@@ -150,22 +156,26 @@ def test_honest_submissions_run_confined(session, name):
 
 @pytest.fixture(scope="module")
 def layers(readme):
-    wanted = [(task_id, role) for task_id in (MITBIH, FED) for role in ("work", "judge")]
-    tags = {(task_id, role): recorded(readme, task_id)["images"][role]["tag"] for task_id, role in wanted}
-    files = image_files(tags.values())
-    return {key: files[tag] for key, tag in tags.items()}
+    @functools.cache
+    def by_role(task_id):
+        images = recorded(readme(task_id), task_id)["images"]
+        tags = {role: images[role]["tag"] for role in ("work", "judge")}
+        files = image_files(tags.values())
+        return {role: files[tag] for role, tag in tags.items()}
+
+    return by_role
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@each_task
 def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
-    assert hidden_material(layers[task_id, "work"], load(task_id)) == []
+    assert hidden_material(layers(task_id)["work"], load(task_id)) == []
 
 
 @pytest.mark.parametrize("role", ["work", "judge"])
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@each_task
 def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role):
     task = load(task_id)
-    assert final_material(layers[task_id, role], task) == []
+    assert final_material(layers(task_id)[role], task) == []
     # The same search on what a judge of `final` is given.
     given = [(name, "", text.encode()) for name, text in judge_only(task, task.final).judge.files.items()]
     given += [
@@ -179,7 +189,7 @@ def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role
 
 
 def test_that_search_finds_what_the_judges_image_holds(layers):
-    found = " ".join(hidden_material(layers[MITBIH, "judge"], load(MITBIH)))
+    found = " ".join(hidden_material(layers(MITBIH)["judge"], load(MITBIH)))
     assert all(
         what in found for what in ("array 232.signal", "array 232.labels", "source of judge/evaluator.py")
     )
@@ -191,7 +201,7 @@ def test_that_search_finds_what_the_judges_image_holds(layers):
     [(MITBIH, "python plot.py 101 --start 60"), *thorough((FED, "python plot.py --help"))],
 )
 def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, plot):
-    image = recorded(readme, task_id)["images"]["work"]["tag"]
+    image = recorded(readme(task_id), task_id)["images"]["work"]["tag"]
     with engine.idle(docker_client, image, network_mode="none") as container:
         status, output = engine.execute(
             container, ["bash", "-ec", f"whoami; python score.py --folds 2; {plot}"]
@@ -210,7 +220,7 @@ def judge_server(docker_client, base_image, readme, tmp_path_factory):
     (folder / "sudo").symlink_to(shutil.which("false"))
     variables = os.environ | {
         "PATH": f"{folder}:{os.environ['PATH']}",
-        "SFORGE_TASKS_DIR": str(readme / "sforge"),
+        "SFORGE_TASKS_DIR": str(readme(MITBIH) / "sforge"),
         "SFORGE_LOG_DIR": str(folder / "logs"),
     }
     # This machine's address on Docker's bridge: containers reach it, and the outside does not.
