@@ -30,7 +30,7 @@ pytestmark = pytest.mark.docker
 each_task = pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED)])
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
-IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True"
+IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True\n"
 
 # The body of `fit`, for submissions that the confinement must not get in the way of.
 HONEST = {
@@ -171,7 +171,7 @@ def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
     assert hidden_material(layers(task_id)["work"], load(task_id)) == []
 
 
-@pytest.mark.parametrize("role", ["work", "judge"])
+@pytest.mark.parametrize("role", ["work", *thorough("judge")])
 @each_task
 def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role):
     task = load(task_id)
