@@ -59,6 +59,7 @@ TENFOLD = """
 
 def tenfold(build):
     import dataclasses
+    from kits.beats.data import fetch_wfdb, store
     records = (fetch_wfdb(build, record["name"]) for record in build.records)
     store(build, (dataclasses.replace(r, name=f"{r.name}-{copy}") for r in records for copy in range(10)))
 """
