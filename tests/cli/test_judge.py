@@ -278,3 +278,14 @@ def test_an_archive_bomb_is_refused_under_a_memory_cap(tmp_path):
     )
     assert not result["valid"]
     assert "unpacks to more than" in result["summary"]
+
+
+def test_a_new_tasks_reference_adds_up_its_votes_alike_every_time(new_task, tmp_path):
+    """On `final` some beats are tied, so the last bit decides their label."""
+    watched = shutil.copytree(new_task.solutions["reference"], tmp_path / "watched")
+    with (watched / "model.py").open("a") as model:
+        model.write("answer = predict\ndef predict(m, r):\n")
+        model.write("    print(hash(m.predict_proba(features(r)).tobytes()))\n    return answer(m, r)\n")
+    first, second = (judged(watched, task="mine", cohort="final", cwd=tmp_path) for _ in range(2))
+    assert len(first["log"].split()) == 9
+    assert (first["log"], first["score"]) == (second["log"], second["score"])

@@ -118,7 +118,8 @@ class Auditor:
                 if spread > _REPEATABLE * self._scale.least_gain:
                     second = f"{again.score:.2f}" if again.valid else "nothing, as it failed"
                     message = f"{each.name} is not repeatable: it scored {first.score:.2f}, then {second}."
-                    yield spread, Flag(id="not_repeatable", message=f"{message} Fix its seeds.")
+                    fix = "Fix its seeds, and add up votes in one thread."
+                    yield spread, Flag(id="not_repeatable", message=f"{message} {fix}")
 
     def _doubts(
         self, submission: Submission, found: _Weighed, signals: dict[str, SignalGain]

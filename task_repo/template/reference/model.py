@@ -26,7 +26,8 @@ def fit(train: list[Any]) -> Any:
     rows = np.concatenate([features(record) for record in train])
     labels = np.concatenate([record.labels for record in train])
     forest = RandomForestClassifier(40, min_samples_leaf=3, max_samples=0.5, n_jobs=-1, random_state=0)
-    return forest.fit(rows[labels != "Q"], labels[labels != "Q"])
+    forest.fit(rows[labels != "Q"], labels[labels != "Q"])
+    return forest.set_params(n_jobs=1)  # threads add up votes in any order, so a tie would fall either way
 
 
 def predict(model: Any, record: Any) -> Any:
