@@ -181,13 +181,9 @@ def test_the_ladder_rises_on_smoke():
 
 
 @pytest.mark.thorough
-def test_the_reference_reaches_76(mirror):
-    assert judged("reference", task=FED, cohort="official")["score"] >= 76
-
-
-@pytest.mark.thorough
-def test_the_reference_holds_on_sealed_and_matches_itself_pooled(mirror):
+def test_the_reference_reaches_76_holds_on_sealed_and_matches_itself_pooled(mirror):
     score = {c: judged("reference", task=FED, cohort=c)["score"] for c in ("official", "sealed", "pooled")}
+    assert score["official"] >= 76
     assert (score["official"] + score["sealed"]) / 2 >= 76
     assert abs(score["official"] - score["pooled"]) <= 2
     assert judged("starter", task=FED, cohort="official")["score"] < score["official"] - 10

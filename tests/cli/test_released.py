@@ -7,7 +7,7 @@ import pytest
 
 from ecg_edgebench.delivery.ledgers import FileLedger
 from ecg_edgebench.judging.output import read_output
-from ecg_edgebench.judging.staging import part_folder
+from ecg_edgebench.judging.staging import part_folder, staged
 from ecg_edgebench.report.documents import read_result
 from ecg_edgebench.results import Validation
 from ecg_edgebench.schema import read_stored
@@ -60,7 +60,9 @@ def test_a_released_cache_is_renamed_once_and_then_bound_to_its_protocol(home):
     task, cache = load("own", home / "task_repo"), home / "cache/own_parts"
     (released,) = cache.glob("hidden-*")
     manifest = (released / "manifest.json").read_text()
-    found = part_folder(task, task.parts["hidden"], {}, cache)
+    assert part_folder(task, task.parts["hidden"], {}, cache) == released  # looking changes nothing
+    with staged(task, task.cohort("official"), data=cache) as stage:
+        found = stage.folders["hidden"]
     assert (found / "manifest.json").read_text() == manifest and not released.exists()
     assert part_folder(task, task.parts["hidden"], {}, cache) == found
 
@@ -93,9 +95,12 @@ def test_stored_results_make_a_page_without_their_tasks(tmp_path):
 
 
 def test_stored_ledgers_and_reports_open_whole():
-    for model, name in ((FileLedger, "provenance/files.json"), (Validation, "validation_report.json")):
+    for model, name, added in (
+        (FileLedger, "provenance/files.json", {"platform": "linux/amd64"}),
+        (Validation, "validation_report.json", {}),
+    ):
         file = RELEASED / "delivery" / name
-        assert holds(read_stored(model, file).as_json(), json.loads(file.read_text()))
+        assert read_stored(model, file).as_json() == json.loads(file.read_text()) | added
 
 
 def test_a_repos_own_copy_of_the_first_runtime_still_gets_its_interval():

@@ -59,8 +59,8 @@ def _builders_code(part: PartSpec, code: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in code.items() if unreachable.isdisjoint(name.split("/"))}
 
 
-def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
-    """Its name changes with whatever defines the part: its pin, or else its builder's code and its mirror."""
+def _names(task: Task, part: PartSpec, code: dict[str, str]) -> tuple[str, str]:
+    """A part's folder, and the same as the first release named it, without regard to the order of keys."""
     origin = paths.mirror() if part.unpinned else None
     recipe = [
         bundles.part_settings(part),
@@ -69,14 +69,16 @@ def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) ->
         origin,
     ]
     # The order of keys counts: a label is stored as its class's place in the protocol.
-    folder, unordered = (
-        data / f"{part.name}-{sha256(json.dumps(recipe, sort_keys=sort))[:16]}" for sort in (False, True)
-    )
+    ordered, unordered = (sha256(json.dumps(recipe, sort_keys=sort))[:16] for sort in (False, True))
+    return f"{part.name}-{ordered}", f"{part.name}-{unordered}"
+
+
+def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
+    """Its name changes with whatever defines the part: its pin, or else its builder's code and its mirror."""
+    folder, unordered = (data / name for name in _names(task, part, code))
     if not part.pin or folder.exists():
         return folder
     if part.pin.recipe_sha256 is None:  # such a pin's part may lie under the first release's name
-        with contextlib.suppress(OSError):
-            unordered.rename(folder)
         return unordered if unordered.exists() else folder
     if part.pin.recipe_sha256 == part.recipe_sha256(task.protocol):
         copies = (
@@ -84,6 +86,15 @@ def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) ->
         )
         return next(copies, folder)
     return folder
+
+
+def _folder_for_use(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
+    """A part under the first release's name is renamed, which binds it to today's order of keys."""
+    if part.pin and part.pin.recipe_sha256 is None:
+        folder, unordered = (data / name for name in _names(task, part, code))
+        with contextlib.suppress(OSError):  # there is none, both are there, or the cache is read-only
+            unordered.rename(folder)
+    return part_folder(task, part, code, data)
 
 
 def _closed_to_workers(task: Task, data: Path) -> list[str]:
@@ -100,7 +111,7 @@ def staged(
     task: Task, cohort: CohortSpec, roles: Sequence[str] = bundles.JUDGE_ROLES, data: Path | None = None
 ) -> Iterator[Stage]:
     code, data = bundles.all_code(task), data or paths.private_cache(task.id)
-    folders = {part.name: part_folder(task, part, code, data) for part in bundles.parts_in(cohort, roles)}
+    folders = {part.name: _folder_for_use(task, part, code, data) for part in bundles.parts_in(cohort, roles)}
     names, closed = {part: folder.name for part, folder in folders.items()}, _closed_to_workers(task, data)
     bundle = bundles.judge_bundle(task, cohort, code, roles=roles, folders=names, closed=closed)
     with temporary_folder() as folder:
