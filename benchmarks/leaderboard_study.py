@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
     create_task(folder / "task_repo", "study")
     for copy in range(10):
         for number in range(RUNS):
-            write_run(folder / f"logs/{copy}/run-{number}/study", number)
+            write_run(folder / f"logs/{copy}/run-{copy}-{number}/study", number)
 
     def call(cache: str, jobs: int, logs: str = "logs/0") -> Command:
         arguments = ["leaderboard", folder / logs, "--task-repo", folder, "--jobs", jobs, "--no-docker"]

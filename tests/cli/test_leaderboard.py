@@ -38,6 +38,7 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     write_run(runs / "d", "mine", [(pack({"model.py": PICKY}), 28, 1)], model="picky")
     write_run(runs / "e", "another_benchmarks_task", [(b"", 1, 1)])
     (runs / "d/mine/submissions/agent-1/test_output.txt").write_text("a result block, and no more")
+    write_run(tmp_path / "logs/backup/a1", "mine", [(pack(starter), 53, 1)], model="good", finished=False)
     command = ["leaderboard", "logs", "logs/runs/a1", "--no-docker", "--jobs", 2, "--json", "--out", "board"]
     done = cli(*command, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -65,7 +66,7 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     assert board["models"][0]["curve"][0]["final"] == pytest.approx(
         (board["trivial"] + board["starter"]) / 2, abs=1e-3
     )
-    assert "another_benchmarks_task" in whole["skipped"][0]
+    assert "another_benchmarks_task" in whole["skipped"][0] and "backup/a1" in whole["skipped"][1]
     names = {"index.html", "mine-final.svg", "mine-feedback.svg"}
     assert set(os.listdir(tmp_path / "board")) == names | {
         f"leaderboard.{end}" for end in ("csv", "md", "tex", "json")

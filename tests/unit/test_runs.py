@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import shutil
 import xml.dom.minidom
 
 import numpy as np
@@ -80,6 +81,25 @@ def test_a_damaged_file_costs_only_what_it_held(tmp_path, file, damage):
     folder = write_run(tmp_path / "run", MITBIH, [(PLAIN, 40, 1), (PLAIN, 30, 2)])
     (folder / MITBIH / file).write_bytes(damage)
     assert runs.find_run(TASK, tmp_path).entry().name == "agent-1"
+
+
+def test_a_copied_run_counts_once_with_all_its_rounds(tmp_path):
+    rounds = [(PLAIN, 40, 1), (PLAIN, 50, 2)]
+    write_run(tmp_path / "early_backup/a", MITBIH, rounds[:1], finished=False)
+    whole = write_run(tmp_path / "logs/a", MITBIH, rounds)
+    (whole / "run_config.json").write_text('{"run_id": "a"}')
+    shutil.copytree(whole, tmp_path / "logs/a_renamed")
+    write_run(tmp_path / "logs/b", MITBIH, rounds)
+    write_run(tmp_path / "other_day/a", MITBIH, rounds, started_at=9000.5)
+    write_run(tmp_path / "other_model/a", MITBIH, rounds, model="other")
+    for place in ("timeless", "timeless_too"):
+        (write_run(tmp_path / place / "c", MITBIH, []) / MITBIH / "started_at").unlink()
+    kept, copies = runs.without_copies([runs.read_run(TASK, f) for f in runs.task_folders(tmp_path)])
+    assert {str(run.folder.parent.relative_to(tmp_path)) for run in kept} == {
+        *("logs/a", "logs/b", "other_day/a", "other_model/a", "timeless/c", "timeless_too/c")
+    }
+    assert [copy.split(":")[0] for copy in copies] == ["a_renamed", "a"]
+    assert all(copy.endswith(f"the same run as {whole / MITBIH}.") for copy in copies)
 
 
 def test_a_long_run_is_thinned_to_its_first_last_and_evenly_spaced_bests():

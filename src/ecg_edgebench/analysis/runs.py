@@ -193,6 +193,19 @@ def read_run(task: Task, folder: Path) -> AgentRun:
     return AgentRun(task, folder, agent, model, start, rounds, flags)
 
 
+def without_copies(runs: list[AgentRun]) -> tuple[list[AgentRun], list[str]]:
+    """Each run once, as the copy that got furthest has it, and a sentence on each other copy."""
+    kept: dict[object, AgentRun] = {}
+    copies = []
+    for run in sorted(runs, key=lambda run: (-len(run.rounds), len(run.flags))):
+        given_id = str(_read(run.folder.parent / "run_config.json").get("run_id") or run.id)
+        # Without any time, two runs of one name cannot be told from a copy.
+        key = (given_id, run.agent, run.model, run.started_at) if run.started_at else run.folder
+        if (first := kept.setdefault(key, run)) is not run:
+            copies.append(f"{run.id}: {run.folder} holds the same run as {first.folder}.")
+    return list(kept.values()), copies
+
+
 def find_run(task: Task, path: Path) -> AgentRun | None:
     """None when `path` is no run folder at all."""
     if not (folders := task_folders(path)):

@@ -94,7 +94,8 @@ def leaderboard(
         if jobs and jobs > fitting and backend != "k8s":
             progress(f"{jobs} jobs share this machine, so a submission that times out is judged again alone.")
         starter = Judge(task, Here())(require_solution(task, "starter"), task.cohort(OFFICIAL)).result
-        read = [runs.read_run(task, folder) for folder in folders]
+        read, copies = runs.without_copies([runs.read_run(task, folder) for folder in folders])
+        skipped += copies
         boards[task_id] = task_board(Judge(task, runner), starter, read, hours, jobs or fitting)
     if not boards:
         raise CannotDo(f"No run can be ranked. {skipped[0]} Check --task-repo.")
