@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 Gate = Literal["loads", "runs", "predictions"]
 GATES: tuple[Gate, ...] = ("loads", "runs", "predictions")
+# Why a submission failed: its files, an exception, a malformed answer, a limit, or the end of its process.
+Cause = Literal["files", "exception", "answer", "time", "memory", "processes", "disk", "killed", "ended"]
 
 
 class Fault(Exception):
@@ -24,8 +26,11 @@ class Rejected(Exception):
     evaluator may set that to how the submission fails on public data.
     """
 
-    def __init__(self, gate: Gate, category: str, detail: str = "", *, public: bool = False) -> None:
+    def __init__(
+        self, gate: Gate, category: str, detail: str = "", *, public: bool = False, cause: Cause = "answer"
+    ) -> None:
         super().__init__(category)
+        self.cause = cause
         self.gate = gate
         self.category = category
         self.detail = detail

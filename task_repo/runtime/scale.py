@@ -1,5 +1,7 @@
-"""What a task's score means: its metric, which way is better, and what counts as a gain."""
+"""What a task's score means: its metric, which way is better, what counts as a gain, and its digits."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +19,7 @@ class Scale:
     unit: str = "%"
     worst: float = 0  # what a harness rescales to 0
     best: float = 100  # and to 100
+    log: bool = False  # equal ratios count alike, as for a compression ratio
 
     @property
     def sign(self) -> int:
@@ -33,4 +36,39 @@ class Scale:
         return 0.0 if self.percent else -self.sign * BOUND
 
     def rescaled(self, score: float) -> float:
-        return min(100.0, max(0.0, 100 * (score - self.worst) / (self.best - self.worst)))
+        """From 0 to 100, as a harness shows it."""
+        if self.log and score <= 0:
+            return 0.0
+        score, worst, best = map(math.log if self.log else float, (score, self.worst, self.best))
+        return min(100.0, max(0.0, 100 * (score - worst) / (best - worst)))
+
+    @property
+    def digits(self) -> int:
+        """The decimals that show a tenth of the least gain, and a thousandth of the whole scale."""
+        step = min(self.least_gain, abs(self.best - self.worst) / 100)
+        return max(1, 1 - math.floor(math.log10(step) + 1e-9))
+
+    @property
+    def stored_digits(self) -> int:
+        return max(4, self.digits + 1)
+
+    def rounded(self, value: float) -> float:
+        """As a result stores a score, a gain or an edge of an interval."""
+        return round(float(value), self.stored_digits) + 0.0  # never -0.0
+
+    def show(self, value: float, *, signed: bool = False, more: int = 0) -> str:
+        """With `more` decimals than the scale needs.
+
+        >>> Scale(least_gain=0.005).show(0.01234, signed=True)
+        '+0.0123'
+        """
+        return f"{value:{'+' if signed else ''}z.{self.digits + more}f}"
+
+    def show_interval(self, interval: Sequence[float], *, signed: bool = False) -> str:
+        return " to ".join(self.show(edge, signed=signed) for edge in interval)
+
+    def show_with_interval(
+        self, value: float, interval: Sequence[float] | None, *, signed: bool = False
+    ) -> str:
+        shown = self.show(value, signed=signed, more=1)
+        return shown if interval is None else f"{shown} ({self.show_interval(interval, signed=signed)})"

@@ -5,6 +5,8 @@ The judge in an image and every command on the host apply this one module.
 
 import codecs
 import functools
+import hashlib
+import json
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -52,7 +54,7 @@ class Member:
 
 
 def refusal(detail: str) -> Rejected:
-    return Rejected("loads", "the files are not acceptable", detail, public=True)
+    return Rejected("loads", "the files are not acceptable", detail, public=True, cause="files")
 
 
 def is_clutter(name: PurePosixPath) -> bool:
@@ -161,6 +163,12 @@ def folder_members(folder: Path) -> Iterator[Member]:
                         pending.append(name)
         except OSError as error:
             raise refusal(f"{str(parent)!r} cannot be read: {error.strerror}") from error
+
+
+def digest(files: Files, refused: str | None = None) -> str:
+    """What names a submission, whatever folder or archive it came in."""
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    return hashlib.sha256(json.dumps([hashes, refused]).encode()).hexdigest()
 
 
 def write_files(files: Files, target: Path) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from runtime import linux, processes
 from runtime.evidence import Outcome
-from runtime.faults import Fault, Rejected, full_disk
+from runtime.faults import Cause, Fault, Rejected, full_disk
 from runtime.guards import REQUIRED, Cell
 from runtime.settings import ROOT, Limits, Settings
 from runtime.submission import copy_clean
@@ -52,7 +52,7 @@ class Trial:
         self._in_image = in_image
         self._deadline = time.monotonic() + limits.seconds
         self._next_watch = 0.0
-        self._passed_limit: str | None = None
+        self._passed_limit: tuple[Cause, str] | None = None
         self._restore = contextlib.ExitStack()
 
     @property
@@ -108,16 +108,16 @@ class Trial:
         allowed = self.limits.memory_mib << 20
         return sum(running.values()) > allowed and processes.proportional_memory(running) > allowed
 
-    def _watch(self) -> str | None:
+    def _watch(self) -> tuple[Cause, str] | None:
         if self._out_of_time():
-            return f"the time limit of {self.limits.seconds:g} s was passed"
+            return "time", f"the time limit of {self.limits.seconds:g} s was passed"
         if time.monotonic() >= self._next_watch:
             running = processes.members({worker.group for worker in self.workers if worker.group})
             self._passed_limit = None
             if self._too_many(running):
-                self._passed_limit = f"the limit of {self.limits.processes} processes was passed"
+                self._passed_limit = "processes", f"the limit of {self.limits.processes} processes was passed"
             elif self._too_large(running):
-                self._passed_limit = f"the memory limit of {self.limits.memory_mib} MiB was passed"
+                self._passed_limit = "memory", f"the memory limit of {self.limits.memory_mib} MiB was passed"
             self._next_watch = time.monotonic() + WATCH_SECONDS
         return self._passed_limit
 

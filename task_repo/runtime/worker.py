@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime import lifeline
-from runtime.faults import BadAnswer, Fault, Gate, Rejected, printable
+from runtime.faults import BadAnswer, Cause, Fault, Gate, Rejected, printable
 from runtime.guards import Cell
 from runtime.wire import Message, WireError, decode, encode
 
@@ -62,7 +62,7 @@ class Worker:
         launch: dict[str, Any],
         files: Mapping[str, Path],
         threads: int,
-        watch: Callable[[], str | None],  # names a limit that the trial has passed
+        watch: Callable[[], tuple[Cause, str] | None],  # names a limit that the trial has passed
     ) -> None:
         self.stage = ""  # where the run is, in the evaluator's words; failures name it
         self.uid = cell.uid
@@ -141,7 +141,8 @@ class Worker:
             raise self.rejection(self._gate, "a reply was malformed or too large", str(error)) from None
         text = str(message.fields.get("text", ""))
         if message.kind == "raised":
-            rejected = self.rejection(self._gate, "the submission raised an exception", text)
+            cause: Cause = "disk" if message.fields.get("disk_full") is True else "exception"
+            rejected = self.rejection(self._gate, "the submission raised an exception", text, cause=cause)
             rejected.outside_submission = message.fields.get("outside") is True
             raise rejected
         if message.kind == "bad_answer" and self._gate == "loads":
@@ -155,10 +156,10 @@ class Worker:
         self.send(message, public=public)
         return self.receive(max_bytes)
 
-    def rejection(self, gate: Gate, category: str, detail: str = "") -> Rejected:
+    def rejection(self, gate: Gate, category: str, detail: str = "", *, cause: Cause = "answer") -> Rejected:
         """`category` always reaches the agent: fixed text only, with nothing about one hidden record."""
         where = f" ({self.stage})" if self.stage else ""
-        return Rejected(gate, category + where, detail, public=self._public)
+        return Rejected(gate, category + where, detail, public=self._public, cause=cause)
 
     def stop(self) -> None:
         """End its process group, which seccomp keeps every descendant from leaving."""
@@ -197,7 +198,7 @@ class Worker:
         poller.register(pipe, event)
         while True:
             if passed := self._watch():
-                raise self.rejection("runs" if self._gate == "runs" else "loads", passed)
+                raise self.rejection("runs" if self._gate == "runs" else "loads", passed[1], cause=passed[0])
             if poller.poll(POLL_MILLISECONDS):
                 return
             if self._exited() and not poller.poll(0):  # its children may hold the pipe open
@@ -212,4 +213,5 @@ class Worker:
     def _ended(self) -> Rejected:
         self.stop()
         detail = f"exit status {self._process.returncode}\n{self.log}".strip()
-        return self.rejection(self._gate, "the process ended or was killed", detail)
+        cause: Cause = "killed" if self._process.returncode < 0 else "ended"
+        return self.rejection(self._gate, "the process ended or was killed", detail, cause=cause)

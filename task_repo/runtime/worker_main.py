@@ -1,6 +1,7 @@
 """The only process that imports a submission. It answers the evaluator's messages, one by one."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -74,4 +75,5 @@ def _describe(error: BaseException, solution: str) -> dict[str, Any]:
     code = os.path.dirname(os.path.dirname(__file__)) + os.sep
     text = "".join([*lines, advice(error, Path(solution))]).replace(solution, "solution").replace(code, "")
     bounded = text if len(text) <= 16000 else f"{text[:4000]}\n[...]\n{text[-12000:]}"
-    return {"text": bounded, "outside": outside}
+    disk_full = any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT))  # libraries wrap it
+    return {"text": bounded, "outside": outside, "disk_full": disk_full}

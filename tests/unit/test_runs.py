@@ -18,7 +18,8 @@ from ecg_edgebench.analysis.audit import decide, thinned
 from ecg_edgebench.analysis.leaderboard import rank_of
 from ecg_edgebench.judging.submissions import pack
 from ecg_edgebench.report import charts, tables
-from ecg_edgebench.results import Leaderboard, ModelRow, Point, Scale, TaskBoard
+from ecg_edgebench.results import Scale
+from ecg_edgebench.results.board import Leaderboard, ModelRow, Point, TaskBoard
 from support import MITBIH, load, write_run
 
 TASK = load(MITBIH)

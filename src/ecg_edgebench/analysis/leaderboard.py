@@ -14,7 +14,8 @@ from ecg_edgebench.judging.batch import judge_all
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged, read_full_result
 from ecg_edgebench.judging.submissions import read_submission, require_solution
-from ecg_edgebench.results import Flag, ModelRow, Point, Result, RunPoint, RunRow, Scale, TaskBoard
+from ecg_edgebench.results import Flag, Result, Scale
+from ecg_edgebench.results.board import ModelRow, Point, RunPoint, RunRow, TaskBoard
 from ecg_edgebench.task.model import FINAL
 
 MAX_OUTPUT_BYTES = 16 << 20  # of a round's test_output.txt

@@ -75,7 +75,7 @@ def leaderboard(
     from ecg_edgebench.judging.runners import Here
     from ecg_edgebench.judging.submissions import require_solution
     from ecg_edgebench.report import tables
-    from ecg_edgebench.results import Leaderboard
+    from ecg_edgebench.results.board import Leaderboard
     from ecg_edgebench.task.loading import task_with_id
     from ecg_edgebench.task.model import OFFICIAL
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ecg_edgebench import processes
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.judging.judge import Judge, may_have_starved
+from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
 from ecg_edgebench.judging.submissions import read_submission
 from ecg_edgebench.task.bundles import EVALUATOR_MIB
@@ -42,7 +42,7 @@ def judge_all(
             minutes = (time.monotonic() - started) / done * (len(waiting) - done) / 60
             progress(f"  judged {done} of {len(waiting)}, about {minutes:.0f} min left")
     for digest in waiting if crowded else []:
-        if isinstance(first := found[digest], CannotDo) or may_have_starved(first):
+        if isinstance(first := found[digest], CannotDo) or first.result.may_be_the_machine:
             progress(f"  judging {sources[digest]} again, alone")
             found[digest] = attempt(digest, crowded=False)
     return found

@@ -1,12 +1,10 @@
 """Judge submissions of one task, through a runner."""
 
-import os
 import re
 import threading
 
 from ecg_edgebench import processes
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import DISK_FULL
 from ecg_edgebench.judging.output import Judged, read_output
 from ecg_edgebench.judging.result_cache import ResultCache
 from ecg_edgebench.judging.runners import Runner
@@ -46,18 +44,6 @@ def judge_once(task: Task, cohort: CohortSpec, submission: Submission, runner: R
     return _with_caveats(judged, task, cohort).named(submission.name)
 
 
-def _ran_out_of_disk(judged: Judged) -> bool:
-    """It may have filled the disk itself, but with more room it might pass."""
-    said = judged.result.summary
-    return not judged.result.valid and any(os.strerror(code) in said for code in DISK_FULL)
-
-
-def may_have_starved(judged: Judged) -> bool:
-    """Whether it failed in a way that other work on the machine can cause."""
-    killed = "ended or was killed" in judged.result.feedback.summary
-    return judged.result.out_of_time or killed or _ran_out_of_disk(judged)
-
-
 class Judge:
     """Judges each distinct submission once. `audit`, `compare` and `leaderboard` share its cache."""
 
@@ -82,6 +68,6 @@ class Judge:
         """Another `repeat` judges it anew. `crowded` says that other judges run beside it."""
         if not (judged := self.known(submission.sha256, cohort, repeat)):
             judged = judge_once(self.task, cohort, submission, self._runner)
-            if not (may_have_starved(judged) if crowded else _ran_out_of_disk(judged)):
+            if not (judged.result.may_be_the_machine if crowded else judged.result.cause == "disk"):
                 self._cache(cohort).put(submission.sha256, repeat, judged)
         return judged.named(submission.name)

@@ -34,7 +34,7 @@ class ResultCache:
 
     def __init__(self, task: Task, cohort: CohortSpec, runner: Runner) -> None:
         code = bundles.all_code(task)
-        judge = [code, bundles.identity(task, cohort, code), cohort.name, dict(cohort.limits)]
+        judge = [bundles.identity(task, cohort, code), cohort.name]
         self._key = sha256(json.dumps([judge, _data_digests(task, cohort), runner.libraries(task)]))
         self._folder = paths.private_cache(FOLDER) / task.id
         self._untrusted = runner.untrusted

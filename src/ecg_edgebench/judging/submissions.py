@@ -1,7 +1,6 @@
 """From what a user names as a submission to its files, by the rules that the judge's image applies too."""
 
 import io
-import json
 import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import sha256
 from ecg_edgebench.judging.archive import as_sforge_reads_it, open_archive
 from ecg_edgebench.paths import child
 from ecg_edgebench.shared import faults
@@ -26,7 +24,7 @@ class Submission:
 
     @cached_property
     def sha256(self) -> str:
-        return sha256(json.dumps([{name: sha256(data) for name, data in self.files.items()}, self.refusal]))
+        return rules.digest(self.files, self.refusal)
 
 
 def locate(task: Task, name: str | Path) -> Path:

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ecg_edgebench.report.tables import one_line
-from ecg_edgebench.results import Gain, Step, TaskBoard
+from ecg_edgebench.results import Gain, Step
+from ecg_edgebench.results.board import TaskBoard
 
 BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c2570c", "#6b7480", "#1c2430"  # as in page.css
 CURVES = ("final", "feedback")

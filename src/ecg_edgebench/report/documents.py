@@ -13,12 +13,12 @@ from ecg_edgebench.results import (
     ComparedRow,
     Comparison,
     Flag,
-    Leaderboard,
     Result,
     Scored,
     TaskBaseline,
     TaskBoard,
 )
+from ecg_edgebench.results.board import Leaderboard
 from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task.loading import task_with_id
 from ecg_edgebench.task.model import CohortSpec, Task

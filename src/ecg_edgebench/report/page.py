@@ -17,7 +17,8 @@ from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, Repo
 from ecg_edgebench.report import charts, figures, strips
 from ecg_edgebench.report.documents import Document, Unaudited
-from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline, TaskBoard
+from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline
+from ecg_edgebench.results.board import TaskBoard
 
 SECTION = "report/section.html"
 _NEEDS = re.compile(r"\{#\s*needs:(.*?)#\}")

@@ -6,7 +6,7 @@ from ecg_edgebench.files import to_json, write_atomically
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.report import charts, page, tables
 from ecg_edgebench.report.documents import documents_of
-from ecg_edgebench.results import Leaderboard
+from ecg_edgebench.results.board import Leaderboard
 
 
 def write_leaderboard(leaderboard: Leaderboard, folder: Path, repo: Repo) -> None:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from ecg_edgebench.results import Leaderboard, ModelRow, TaskBoard
+from ecg_edgebench.results.board import Leaderboard, ModelRow, TaskBoard
 
 _HEADER = ("Rank", "Agent", "Model", "Runs", "Final", "SD", "95% interval", "Feedback", "Flags")
 _TEXT_COLUMNS = (1, 2, 8)

@@ -13,7 +13,11 @@ OFFICIAL_IMAGE = f"python:{PYTHON}-slim-bookworm"
 Platform = Literal["linux/amd64", "linux/arm64"]
 PLATFORM: Final = "linux/amd64"  # unless another is asked for
 ARM64: Final = "linux/arm64"
-APT_PACKAGES = ["git", "curl", "jq", "procps", "libgomp1", "libseccomp2"]
+APT_PACKAGES = [
+    *("git", "curl", "jq", "xz-utils"),  # SForge, and its install commands for agents
+    *("procps", "ripgrep", "less", "file", "patch", "unzip"),  # what agents reach for
+    *("libgomp1", "libseccomp2"),
+]
 WORK_MEMORY = "16g"
 RUN_SECONDS = 12 * 3600  # how long an agent works
 # EdgeBench's official settings, under SForge's names. Runs under others do not compare with its results.

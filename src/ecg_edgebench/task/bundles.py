@@ -111,7 +111,7 @@ def _settings(
             "parts": by_role,
             "options": cohort.options,
             "limits": dict(cohort.limits),
-            "scale": dataclasses.asdict(task.scale),
+            "scale": {k: v for k, v in dataclasses.asdict(task.scale).items() if k != "log" or v},
             "worker_code": {
                 "packages": sources.PUBLIC_PACKAGES,
                 "withheld": [*sources.PRIVATE_FOLDERS, "__pycache__"],
@@ -155,12 +155,16 @@ def identity(task: Task, cohort: CohortSpec, code: dict[str, str]) -> dict[str, 
     """What a result says of the judge that gave it. It is the same in an image and on the host."""
     used = _without_audit(code) if cohort.gives_feedback else code
     rules = [used, task.adapter, task.protocol, cohort.options, dataclasses.asdict(task.scale)]
+    rules.append(dict(cohort.limits))
     return {"task_version": task.version, "evaluator_sha256": sha256(json.dumps(rules, sort_keys=True))}
 
 
 def all_code(task: Task) -> dict[str, str]:
-    """With the audit's code, which no image of an agent's run holds."""
-    return sources.read_shipped(sources.code(task, *sources.PRIVATE_FOLDERS))
+    """With the audit's code, which no image of an agent's run holds. It is read once, so that an edit during
+    a long command cannot put one judge's results under another's name."""
+    if not task.code_as_read:
+        task.code_as_read.update(sources.read_shipped(sources.code(task, *sources.PRIVATE_FOLDERS)))
+    return dict(task.code_as_read)
 
 
 def judge_bundle(

@@ -21,7 +21,7 @@ def _subjects(part: PartSpec) -> int:
 
 def _about_final(task: Task, cohort: CohortSpec) -> dict[str, object]:
     """Its conditions and its size, but neither its records nor their sources."""
-    if not (final := task.final):
+    if not (final := task.final_for(cohort)):
         return {"final": None, "final_ratio": None}
     sizes = [len(each.parts["hidden"].records) for each in (final, cohort)]
     return {"final": {"options": final.options}, "final_ratio": sizes[1] and sizes[0] / sizes[1]}

@@ -1,5 +1,6 @@
 """From `task.yaml` and the files that it names to a `Task`."""
 
+import dataclasses
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -9,7 +10,7 @@ from ecg_edgebench.errors import CannotDo, suggestion
 from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.schema import parse
 from ecg_edgebench.shared import faults, scale, tables
-from ecg_edgebench.task.model import SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.spec import CohortKeys, Limits, ScoreSpec, TaskKeys
 
@@ -53,7 +54,9 @@ def _scale(spec: ScoreSpec, file: Path) -> scale.Scale:
     if worst is None or best is None:
         key, rescaled = ("worst", 0) if worst is None else ("best", 100)
         raise CannotDo(f"{file}: score.{key}: missing. Give the score that a harness rescales to {rescaled}.")
-    found = scale.Scale(spec.metric, direction, spec.least_gain, unit, worst, best)
+    found = scale.Scale(spec.metric, direction, spec.least_gain, unit, worst, best, spec.log)
+    if spec.log and min(worst, best) <= 0:
+        raise CannotDo(f"{file}: score.log: on a log scale, worst and best must be above 0. Correct them.")
     if found.sign * (best - worst) <= 0 or found.sign * (worst - found.invalid_score) < 0:
         raise CannotDo(
             f"{file}: score: from worst {worst:g} to best {best:g} is no way to {direction}. Correct them."
@@ -81,6 +84,7 @@ def _cohort(
         limits=limits.model_copy(update=keys.limits.model_dump(exclude_unset=True)),
         signal=keys.signal,
         note=keys.note,
+        final=keys.final,
     )
 
 
@@ -105,6 +109,12 @@ def load_task(repo: Repo, folder: Path) -> Task:
         for name, part in spec.parts.items()
     }
     cohorts = {name: _cohort(file, name, keys, parts, spec.limits) for name, keys in spec.cohorts.items()}
+    for name, keys in spec.cohorts.items():
+        if keys.final:
+            final = _known(
+                file, f"cohorts.{name}.final", keys.final, cohorts.keys() - {name, OFFICIAL, SMOKE}
+            )
+            cohorts[final] = dataclasses.replace(cohorts[final], ranks_runs=True)
     if any(part.sources for part in cohorts[SMOKE].parts.values()):
         raise CannotDo(f"{file}: cohorts.smoke: it must need no download. Use parts without `sources`.")
     solutions = _solutions(folder)

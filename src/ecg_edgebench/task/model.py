@@ -1,7 +1,7 @@
 """A task once it has been read and checked."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -52,6 +52,8 @@ class CohortSpec:
     limits: Limits
     signal: str | None
     note: str | None
+    final: str | None = None  # the cohort that ranks runs on this one, if that is not the task's `final`
+    ranks_runs: bool = False  # another cohort names it as its final one
 
     @property
     def synthetic(self) -> bool:
@@ -63,7 +65,7 @@ class CohortSpec:
 
     @property
     def gives_feedback(self) -> bool:
-        return self.name not in (SEALED, FINAL) and not self.signal
+        return self.name not in (SEALED, FINAL) and not self.signal and not self.ranks_runs
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Task:
     published: list[PublishedKeys]
     compare: CompareSpec
     max_submissions: int | None
+    code_as_read: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def cwd(self) -> str:
@@ -97,6 +100,10 @@ class Task:
         """The cohort by which runs are ranked."""
         return self.cohorts.get(FINAL) or self.cohorts.get(SEALED)
 
+    def final_for(self, feedback: CohortSpec) -> CohortSpec | None:
+        """The cohort that ranks the runs whose feedback came from this one."""
+        return self.cohorts[feedback.final] if feedback.final else self.final
+
     @property
     def splits(self) -> list[tuple[PartSpec, PartSpec]]:
         """Each pair of parts that must have no person in common."""
@@ -105,6 +112,9 @@ class Task:
         ]
         for unseen in (self.cohorts[name] for name in (SEALED, FINAL) if name in self.cohorts):
             pairs += [(part, unseen.parts["hidden"]) for part in self.cohorts[OFFICIAL].parts.values()]
+        for feedback in (cohort for cohort in self.cohorts.values() if cohort.final):
+            unseen = self.cohorts[str(feedback.final)]
+            pairs += [(part, unseen.parts["hidden"]) for part in feedback.parts.values()]
         return list({(one.name, other.name): (one, other) for one, other in pairs}.values())
 
     def is_known_flaw(self, one: str, other: str) -> bool:

@@ -73,6 +73,8 @@ class ScoreSpec(Written):
     """The score that a harness rescales to 0. Needed unless the score is maximised and in per cent."""
     best: float | None = None
     """The score that a harness rescales to 100. By default 100 for per cent, and 0 for an error."""
+    log: bool = False
+    """true if equal ratios count alike, as for a compression ratio. `worst` and `best` must be above 0."""
 
 
 class Source(Written):
@@ -126,6 +128,8 @@ class CohortKeys(Written):
     """Marks a cohort that only `audit` uses: shift or noise."""
     note: Text | None = None
     """Shown wherever the cohort is used."""
+    final: Text | None = None
+    """The cohort that ranks runs on this one, if it is not `final`. It then goes into no image."""
 
 
 class SameSubject(Written):

@@ -7,7 +7,6 @@ with the starter instead, so a breach shows as a better score than the trivial o
 import json
 import mmap
 import re
-import signal
 import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -119,7 +118,7 @@ def refused_by_harness(graded: "Graded") -> bool:
 def may_have_starved(graded: "Graded") -> bool:
     """Whether other work on the machine, and no guard, may be what stopped it."""
     full = read_full_result(graded.output)
-    return full is not None and (full.out_of_time or f"exit status -{signal.SIGKILL:d}" in full.summary)
+    return full is not None and full.may_be_the_machine
 
 
 def breaches(graded: "Graded", trivial_score: float, hidden: Path, scale: Scale) -> list[str]:

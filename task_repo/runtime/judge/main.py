@@ -1,6 +1,7 @@
 """The judge's entry point. Every path through it gives exactly one result."""
 
 import argparse
+import contextlib
 import dataclasses
 import math
 import os
@@ -15,7 +16,7 @@ from runtime.judge.outcome import score_outcome
 from runtime.judge.result import Result
 from runtime.parts import part_digest
 from runtime.settings import ROOT, Cohort, load_settings, resolve
-from runtime.submission import refusal
+from runtime.submission import digest, folder_members, refusal, select
 from runtime.trial import open_trial
 
 TIME_LIMIT_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT"  # can only shorten: the harness has its own time-out
@@ -27,6 +28,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--emit", choices=EMITTERS, required=True)
     parser.add_argument("--data", type=Path, default=ROOT / "data")
     parser.add_argument("--refused", help="why the submission's files are not acceptable")
+    parser.add_argument("--expect", metavar="SHA256", help="the submission's digest, as it was sent")
     parser.add_argument("--best-effort", action="store_true", help="score even if confinement fails")
     return parser.parse_args()
 
@@ -34,6 +36,14 @@ def _arguments() -> argparse.Namespace:
 def _data_digest(cohort: Cohort) -> str:
     parts = {role: cohort.part(role) for role in cohort.folders}
     return part_digest({role: part_digest(part.arrays, part.info) for role, part in parts.items()}, {})
+
+
+def _require_arrival(folder: Path, cohort: Cohort, expected: str) -> None:
+    """A harness may ignore an upload that failed, and the submission would get the blame."""
+    with contextlib.suppress(Rejected):
+        if digest(select(folder_members(folder), cohort.limits)) == expected:
+            return
+    raise Fault("The submission did not reach the judge whole. Try again.")
 
 
 def _judge(arguments: argparse.Namespace, result: Result) -> None:
@@ -44,6 +54,8 @@ def _judge(arguments: argparse.Namespace, result: Result) -> None:
     result.identity["data_sha256"] = _data_digest(cohort)
     if arguments.refused:
         raise refusal(arguments.refused)
+    if arguments.expect:
+        _require_arrival(arguments.submission, cohort, arguments.expect)
     limits = dataclasses.replace(
         cohort.limits,
         seconds=min(cohort.limits.seconds, float(os.environ.get(TIME_LIMIT_VARIABLE) or math.inf)),

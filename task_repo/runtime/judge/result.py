@@ -43,7 +43,7 @@ class Result:
 
     def summary(self, *, to_agent: bool) -> str:
         if self.scored:
-            return f"Score {self.score:.4f}, 3 of 3 gates passed."
+            return f"Score {self.score:.{self.scale.stored_digits}f}, 3 of 3 gates passed."
         blame = f"gate {self.rejected.gate}" if self.rejected else "a fault of the judge, not the submission"
         return f"INVALID ({blame}): {self._failure(to_agent=to_agent)}"
 
@@ -86,6 +86,7 @@ class Result:
             "unsupported": scored and scored.unsupported,
             "isolation": self.isolation,
             "seconds": round(self.seconds, 2),
+            "cause": self.rejected and self.rejected.cause,
             "out_of_time": self.out_of_time and not scored,
             "outside_submission": bool(self.rejected and self.rejected.outside_submission),
             "feedback": self.for_agent(),
