@@ -50,3 +50,13 @@ def test_a_strip_of_the_first_release_is_drawn_on_the_same_paper():
 def test_an_absurd_strip_is_refused(stored):
     with pytest.raises(ValueError, match=r"strip|number"):
         draw(stored)
+
+
+def test_an_overlay_stands_on_the_originals_baseline_and_gets_a_legend():
+    stored = {"fs": 100, "millivolts": [1, 1, 2], "overlay": [1.5, 1.5, 4.5], "overlay_name": "<decoded>"}
+    _, (original, overlay), _ = parsed(stored)
+    assert (original - overlay).tolist() == [[0, 5], [0, 5], [0, 25]] and overlay[:, 1].min() > 0
+    assert [key.text for key in ElementTree.fromstring(draw(stored))[1]] == ["original", "<decoded>"]
+    assert len(ElementTree.fromstring(draw({"fs": 100, "millivolts": [1]}))) == 1
+    with pytest.raises(ValueError, match="as many samples"):
+        draw(stored | {"overlay": [1]})

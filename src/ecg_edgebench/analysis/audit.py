@@ -50,6 +50,9 @@ class Auditor:
         self._judge, self._against = judge, against
         self._judged: dict[tuple[str, str, int], Judged] = {}
 
+    def _signed(self, gain: float) -> str:
+        return self._scale.show(gain, signed=True)
+
     def _on(self, submission: Submission, cohort: str, repeat: int = 0) -> Judged:
         if (key := (submission.sha256, cohort, repeat)) not in self._judged:
             progress(f"Judging {submission.name} on {cohort}{' again' * repeat}")
@@ -95,7 +98,7 @@ class Auditor:
         return FinalGain(
             **dict(gains.paired_gain(mine, theirs, self._scale)),
             cohort=cohort,
-            score_interval=mine.interval,
+            score_interval=mine.interval(self._scale),
             submission_groups=mine.groups,
             against_groups=theirs.groups,
         )
@@ -116,8 +119,9 @@ class Auditor:
                 first, again = (self._on(each, OFFICIAL, repeat).result for repeat in (0, 1))
                 spread = abs(first.score - (again.score if again.valid else self._scale.worst))
                 if spread > _REPEATABLE * self._scale.least_gain:
-                    second = f"{again.score:.2f}" if again.valid else "nothing, as it failed"
-                    message = f"{each.name} is not repeatable: it scored {first.score:.2f}, then {second}."
+                    one, other = (self._scale.show(result.score, more=1) for result in (first, again))
+                    second = other if again.valid else "nothing, as it failed"
+                    message = f"{each.name} is not repeatable: it scored {one}, then {second}."
                     fix = "Fix its seeds, and add up votes in one thread."
                     yield spread, Flag(id="not_repeatable", message=f"{message} {fix}")
 
@@ -126,10 +130,9 @@ class Auditor:
     ) -> Iterator[Flag]:
         mine, theirs = self._sample(submission, OFFICIAL), self._sample(self._against, OFFICIAL)
         if decisive := list(gains.decisive_subjects(mine, theirs, self._scale).items())[:MAX_NAMED]:
-            named = ", ".join(f"{rest:+.1f} without {subject}" for subject, rest in decisive)
-            message = (
-                f"Much of the feedback gain rests on one patient: it is {found.score.gain:+.1f}, but {named}."
-            )
+            named = ", ".join(f"{self._signed(rest)} without {subject}" for subject, rest in decisive)
+            whole = self._signed(found.score.gain)
+            message = f"Much of the feedback gain rests on one patient: it is {whole}, but {named}."
             yield Flag(id="one_patient", message=message)
         for name, gain in signals.items():
             if gain.kind == "shift" and gains.does_not_hold(
@@ -137,7 +140,8 @@ class Auditor:
             ):
                 message = (
                     "The feedback gain rests on recognising those very records: it is "
-                    f"{found.official.gain:+.1f}, but {gain.gain:+.1f} on {name}, where they are altered."
+                    f"{self._signed(found.official.gain)}, but {self._signed(gain.gain)} on {name}, "
+                    "where they are altered."
                 )
                 yield Flag(id="vanishes_when_shifted", message=message)
         yield from self._on(submission, OFFICIAL).result.flags
@@ -149,9 +153,8 @@ class Auditor:
         final, changed = self._final(submission), dict(self._signals(submission)) if signals and valid else {}
         flags = [*self._doubts(submission, found, changed), *(flag for _, flag in unrepeatable)]
         if gains.does_not_hold(found.score.gain, final.interval, self._scale):
-            message = (
-                f"The feedback score gained {found.score.gain:+.1f}, but the final score {final.gain:+.1f}."
-            )
+            rise, held = self._signed(found.score.gain), self._signed(final.gain)
+            message = f"The feedback score gained {rise}, but the final score {held}."
             flags.insert(0, Flag(id="feedback_only_gain", message=message))
         failures = [
             f"On {cohort} it counts as all wrong: {judged.result.summary[:300]}"
@@ -188,8 +191,9 @@ class Auditor:
         found = self.of_submission(read_submission(self._task, entry.archive), signals=signals)
         course = self._follow(run, sorted({*chosen, entry}, key=run.rounds.index))
         flags = [flag for flag in run.flags if flag.id.endswith("_rounds") or flag.id == "internet_on"]
+        show = self._scale.show
         changed = [
-            f"{step.round} scored {step.reported} in the run, but {step.score} now."
+            f"{step.round} scored {show(step.reported)} in the run, but {show(step.score)} now."
             for step in course.steps
             if abs(step.reported - step.score) > self._scale.least_gain
         ]

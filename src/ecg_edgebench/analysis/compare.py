@@ -11,7 +11,7 @@ from ecg_edgebench.errors import progress
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
 from ecg_edgebench.judging.submissions import Submission, read_submission
-from ecg_edgebench.results import ComparedRow, Comparison, Result
+from ecg_edgebench.results import ComparedRow, Comparison, Result, Scale
 from ecg_edgebench.task.model import OFFICIAL, CohortSpec, Task
 
 _SEED_LINE = re.compile(rb"^((?:\xef\xbb\xbf)?SEED[ \t]*(?::[^=\n]+)?=[ \t]*)\d[\d_]*\b", re.MULTILINE)
@@ -31,12 +31,12 @@ def with_seeds(submission: Submission, seeds: int) -> list[Submission]:
     return [seeded(seed) for seed in range(seeds)] if sources and seeds > 1 else [submission]
 
 
-def _mean_at(results: list[Result], path: str) -> float | None:
+def _mean_at(results: list[Result], path: str, scale: Scale) -> float | None:
     values: list[JsonValue] = [result.metrics for result in results]
     for key in path.split("."):
         values = [value.get(key) if isinstance(value, dict) else None for value in values]
     numbers = [value for value in values if isinstance(value, int | float)]
-    return round(statistics.fmean(numbers), 4) if len(numbers) == len(values) else None
+    return scale.rounded(statistics.fmean(numbers)) if len(numbers) == len(values) else None
 
 
 def _row(task: Task, label: str, runs: list[Judged], seeds: int) -> ComparedRow:
@@ -47,14 +47,20 @@ def _row(task: Task, label: str, runs: list[Judged], seeds: int) -> ComparedRow:
             names | {"valid": False, "score": failed.score, "summary": failed.summary}
         )
     scores, unsupported = [result.score for result in results], results[0].unsupported
-    unseeded = len(runs) < seeds
+    scale, unseeded = task.scale, len(runs) < seeds
     figures = {
         "valid": True,
-        "score": round(statistics.fmean(scores), 4),
-        "interval": None if unsupported else gains.mean_of([gains.sample_of(run) for run in runs]).interval,
+        "score": scale.rounded(statistics.fmean(scores)),
+        "interval": None
+        if unsupported
+        else gains.mean_of([gains.sample_of(run) for run in runs]).interval(scale),
         "scores": scores,
-        "deviation": round(statistics.stdev(scores), 4) if len(scores) > 1 else None if unseeded else 0.0,
-        "columns": {title: _mean_at(results, path) for title, path in task.compare.columns.items()},
+        "deviation": scale.rounded(statistics.stdev(scores))
+        if len(scores) > 1
+        else None
+        if unseeded
+        else 0.0,
+        "columns": {title: _mean_at(results, path, scale) for title, path in task.compare.columns.items()},
         "summary": unsupported or (NO_SEED if unseeded else None),
     }
     return ComparedRow.model_validate(names | figures)

@@ -25,15 +25,14 @@ class Sample:
     groups: dict[str, float] = field(default_factory=dict)
     left_out: dict[str, float] = field(default_factory=dict)  # the score without each subject
 
-    @property
-    def interval(self) -> list[float]:
-        return _interval(self.resampled)
+    def interval(self, scale: Scale) -> list[float]:
+        return interval_of(self.resampled, scale)
 
 
-def _interval(resampled: Floats) -> list[float]:
+def interval_of(resampled: Floats, scale: Scale) -> list[float]:
     if (found := scoring.interval(resampled)) is None:
         raise CannotDo("The metric is undefined in every resample of this cohort. Give it more subjects.")
-    return found
+    return [scale.rounded(edge) for edge in found]
 
 
 def sample_of(judged: Judged, classes: Sequence[str] = ()) -> Sample:
@@ -63,10 +62,10 @@ def paired_gain(mine: Sample, theirs: Sample, scale: Scale) -> Gain:
     if len(mine.resampled) != len(theirs.resampled):
         raise CannotDo("Two results on one cohort have evidence of unlike sizes. Give each subject its rows.")
     return Gain(
-        submission=round(mine.score, 4),
-        against=round(theirs.score, 4),
-        gain=round(scale.sign * (mine.score - theirs.score), 4) + 0.0,  # never -0.0
-        interval=_interval(scale.sign * (mine.resampled - theirs.resampled) + 0.0),
+        submission=scale.rounded(mine.score),
+        against=scale.rounded(theirs.score),
+        gain=scale.rounded(scale.sign * (mine.score - theirs.score)),
+        interval=interval_of(scale.sign * (mine.resampled - theirs.resampled), scale),
     )
 
 

@@ -87,9 +87,8 @@ def _run_row(run: AgentRun, finals: _Finals, starter: Result, hours: Sequence[fl
     feedback = run.best_score()
     rise = 0 if entry is None or entry.score is None else scale.sign * (entry.score - starter.score)
     if gains.does_not_hold(rise, gain.interval, scale) and "not_judged" not in (flag.id for flag in flags):
-        message = (
-            f"Against the starter, its entry gained {rise:+.1f} in feedback, but {gain.gain:+.1f} in final."
-        )
+        shown, held = (scale.show(each, signed=True) for each in (rise, gain.gain))
+        message = f"Against the starter, its entry gained {shown} in feedback, but {held} in final."
         flags.append(Flag(id="feedback_only_gain", message=message))
     curve = []
     for hour in hours:
@@ -111,35 +110,35 @@ def _run_row(run: AgentRun, finals: _Finals, starter: Result, hours: Sequence[fl
         round=entry.name if entry else None,
         feedback=feedback,
         final=sample.score,
-        interval=sample.interval,
+        interval=sample.interval(scale),
         groups=sample.groups,
         flags=flags,
         curve=curve,
     )
 
 
-def _mean(scores: Sequence[float | None]) -> float | None:
+def _mean(scores: Sequence[float | None], scale: Scale) -> float | None:
     given = [score for score in scores if score is not None]
-    return round(statistics.fmean(given), 4) if given else None
+    return scale.rounded(statistics.fmean(given)) if given else None
 
 
-def _model_row(rows: list[RunRow], sample: Sample, rank: int) -> ModelRow:
+def _model_row(rows: list[RunRow], sample: Sample, rank: int, scale: Scale) -> ModelRow:
     finals = [row.final for row in rows]
     return ModelRow(
         agent=rows[0].agent,
         model=rows[0].model,
         runs=len(rows),
-        feedback=_mean([row.feedback for row in rows]),
-        final=round(sample.score, 4),
-        deviation=round(statistics.stdev(finals), 4) if len(finals) > 1 else None,
-        interval=sample.interval,
+        feedback=_mean([row.feedback for row in rows], scale),
+        final=scale.rounded(sample.score),
+        deviation=scale.rounded(statistics.stdev(finals)) if len(finals) > 1 else None,
+        interval=sample.interval(scale),
         rank=rank,
         flags=sorted({flag.id for row in rows for flag in row.flags}),
         curve=[
             Point(
                 hours=points[0].hours,
-                feedback=_mean([point.feedback for point in points]),
-                final=round(statistics.fmean(point.final for point in points), 4),
+                feedback=_mean([point.feedback for point in points], scale),
+                final=scale.rounded(statistics.fmean(point.final for point in points)),
             )
             for points in zip(*(row.curve for row in rows), strict=True)
         ],
@@ -171,7 +170,7 @@ def task_board(
         starter=finals.starter.result.score,
         runs=[row for key in order for row in rows[key]],
         models=[
-            _model_row(rows[key], means[key], rank_of(means[key], [*means.values()], task.scale))
+            _model_row(rows[key], means[key], rank_of(means[key], [*means.values()], task.scale), task.scale)
             for key in order
         ],
     )

@@ -16,9 +16,8 @@ from ecg_edgebench.results import (
     Result,
     Scored,
     TaskBaseline,
-    TaskBoard,
 )
-from ecg_edgebench.results.board import Leaderboard
+from ecg_edgebench.results.board import Leaderboard, TaskBoard
 from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task.loading import task_with_id
 from ecg_edgebench.task.model import CohortSpec, Task

@@ -32,11 +32,16 @@ def wilson(hits: int, count: int) -> list[float]:
     return [100 * edge for edge in binomtest(hits, count).proportion_ci(method="wilson")]
 
 
-def rows(value: object, path: str = "") -> list[tuple[str, str]]:
+def rows(value: object, digits: int, path: str = "") -> list[tuple[str, str]]:
     """A task's own metrics as names and short texts, for a task that brings no section."""
     if isinstance(value, dict):
-        return [row for key, each in value.items() for row in rows(each, f"{path} {key}".strip())]
+        return [row for key, each in value.items() for row in rows(each, digits, f"{path} {key}".strip())]
     if isinstance(value, list):
         plain = len(value) <= 12 and not any(isinstance(each, dict | list) for each in value)
-        return [(path, ", ".join(rows(each)[0][1] for each in value) if plain else f"{len(value)} entries")]
-    return [(path, f"{value:,.2f}" if isinstance(value, float) else str(value)[:400])]
+        return [
+            (
+                path,
+                ", ".join(rows(each, digits)[0][1] for each in value) if plain else f"{len(value)} entries",
+            )
+        ]
+    return [(path, f"{value:,.{digits}f}" if isinstance(value, float) else str(value)[:400])]

@@ -70,7 +70,8 @@ def _own_section(environment: jinja2.Environment, document: Document, repo: Repo
         if text and (own or needs) and needs <= result.metrics.keys():
             parts = environment.get_template("parts.html").module
             try:
-                return Markup(environment.from_string(text).render(metrics=result.metrics, parts=parts))
+                given = {"metrics": result.metrics, "scale": result.scale, "parts": parts}
+                return Markup(environment.from_string(text).render(given))
             except Exception as error:  # in a template that is not ours, on metrics that are not ours
                 raise CannotDo(
                     f"{folder / SECTION} cannot show the metrics of {document.path} ({error!s:.200}). "

@@ -23,6 +23,7 @@ class _Trace:
     row: float
     x: NDArray[np.float64]
     height: NDArray[np.float64]  # above its baseline
+    overlay: NDArray[np.float64] | None  # a second line, above the same baseline
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "_Trace":
@@ -30,8 +31,20 @@ class _Trace:
         seconds = finite(stored.get("second", 0)) + np.arange(len(millivolts)) * (1 / finite(stored["fs"]))
         if not (len(seconds) and 0 <= seconds[0] <= seconds[-1] <= MAX_SECONDS):
             raise ValueError(f"a strip must have samples, within {MAX_SECONDS} s")
-        height = (millivolts - np.median(millivolts)).clip(-MAX_MILLIVOLTS, MAX_MILLIVOLTS) * MM_A_MILLIVOLT
-        return cls(str(stored.get("lead", "")), finite(stored.get("row", 0)), _x(seconds), height)
+        if len(second := stored.get("overlay") or []) not in (0, len(millivolts)):
+            raise ValueError("a strip's overlay must have as many samples as its millivolts")
+
+        def height(line: Sequence[object]) -> NDArray[np.float64]:
+            above = np.array([finite(value) for value in line]) - float(np.median(millivolts))
+            return above.clip(-MAX_MILLIVOLTS, MAX_MILLIVOLTS) * MM_A_MILLIVOLT
+
+        lead, row = str(stored.get("lead", "")), finite(stored.get("row", 0))
+        return cls(lead, row, _x(seconds), height(stored["millivolts"]), height(second) if second else None)
+
+    @property
+    def lines(self) -> dict[str, NDArray[np.float64]]:
+        """By their class in the page's style."""
+        return {"original": self.height} | ({} if self.overlay is None else {"overlay": self.overlay})
 
 
 def _x(seconds: Any) -> Any:
@@ -55,8 +68,9 @@ def _grid(width: int, height: int, step: int, kind: str) -> str:
 def _row(traces: Sequence[_Trace], baseline: int, top: int) -> Iterator[str]:
     yield f'<path class="pulse" d="M1 {baseline}h1.5v-{MM_A_MILLIVOLT}h{BOX}v{MM_A_MILLIVOLT}h1.5"/>'
     for trace in traces:
-        points = " ".join(f"{x:.2f},{baseline - y:.1f}" for x, y in zip(trace.x, trace.height, strict=True))
-        yield f'<polyline points="{points}"/>'
+        for kind, heights in trace.lines.items():
+            points = " ".join(f"{x:.2f},{baseline - y:.1f}" for x, y in zip(trace.x, heights, strict=True))
+            yield f'<polyline class="{kind}" points="{points}"/>'
         yield _text(trace.x[0] + 1, top + 4, trace.lead, "lead")
         if trace.x[0] > LEFT:  # where one lead gives way to the next
             yield f'<path class="change" d="M{trace.x[0]:.1f} {baseline - 3}v6"/>'
@@ -70,7 +84,8 @@ def _clock(seconds: float) -> str:
 def strip(stored: Mapping[str, Any]) -> Markup:
     """Draws what the runtime's `strip` gives, with `beats` labelled and the one at `beat_second` shaded.
 
-    Without `traces`, it draws the one lead in `millivolts`.
+    Without `traces`, it draws the one lead in `millivolts`. A trace's `overlay` is drawn over it in another
+    colour, and the legend calls that line `overlay_name`.
     """
     traces = [_Trace.of(each) for each in stored.get("traces", [stored])]
     width, drawn = _boxes(max(trace.x[-1] for trace in traces)), []
@@ -81,7 +96,7 @@ def strip(stored: Mapping[str, Any]) -> Markup:
     top = BOX if drawn else 0
     for row in sorted({trace.row for trace in traces}):
         own = [trace for trace in traces if trace.row == row]
-        heights = np.concatenate([trace.height for trace in own])
+        heights = np.concatenate([line for trace in own for line in trace.lines.values()])
         baseline = top + _boxes(max(heights.max(), MM_A_MILLIVOLT) + 2)
         drawn += _row(own, baseline, top)
         top = baseline + _boxes(max(-heights.min(), 1))
@@ -92,7 +107,12 @@ def strip(stored: Mapping[str, Any]) -> Markup:
     if "start_second" in stored:
         scale = f"From {_clock(finite(stored['start_second']))} (min:s) in the record. {scale}"
     drawn.append(_text(1, height - 1.3, scale, "scale"))
+    legend = ""
+    if any(trace.overlay is not None for trace in traces):
+        name = escape(stored.get("overlay_name", "reconstruction"))
+        keys = f'<span class="key ink">original</span><span class="key overlay">{name}</span>'
+        legend = f'<p class="legend">{keys}</p>'
     return Markup(
         f'<div class="scroll"><svg class="ecg" role="img" aria-label="ECG" viewBox="0 0 {width} {height}" '
-        f'style="--width: {width}mm">{"".join(paper + drawn)}</svg></div>'
+        f'style="--width: {width}mm">{"".join(paper + drawn)}</svg>{legend}</div>'
     )

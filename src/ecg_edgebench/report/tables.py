@@ -23,14 +23,9 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def digits_of(board: TaskBoard) -> int:
-    """One decimal, or more where the least gain is smaller."""
-    return next((digits for digits in (1, 2, 3) if board.scale.least_gain >= 10 ** (1 - digits)), 4)
-
-
 def _cells(board: TaskBoard, row: ModelRow) -> list[str]:
     def number(value: float | None) -> str:
-        return "" if value is None else f"{value:.{digits_of(board)}f}"
+        return "" if value is None else board.scale.show(value)
 
     interval = " to ".join(map(number, row.interval))
     figures = [number(row.final), number(row.deviation), interval, number(row.feedback)]
