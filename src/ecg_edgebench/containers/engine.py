@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import ipaddress
 import tarfile
 import uuid
 from collections.abc import Iterator
@@ -97,6 +98,12 @@ def address(container: Container) -> str:
     container.reload()
     (network,) = container.attrs["NetworkSettings"]["Networks"].values()
     return str(network["IPAddress"])
+
+
+def gateway(client: docker.DockerClient) -> str:
+    """This machine's address on Docker's bridge: containers reach it, and the outside does not."""
+    bridge = client.networks.get("bridge").attrs["IPAM"]["Config"][0]
+    return str(bridge.get("Gateway") or next(ipaddress.ip_network(bridge["Subnet"], strict=False).hosts()))
 
 
 def mount(source: Path, target: str, mode: str = "ro") -> dict[str, dict[str, str]]:

@@ -1,26 +1,25 @@
 """Serve ECG_EDGEBENCH_MIRROR to image builds, which get neither our variables nor our files."""
 
 import contextlib
+import json
+import os
+import re
+import ssl
 import time
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import docker
+from docker.models.containers import Container
 
 from ecg_edgebench import paths
-from ecg_edgebench.containers import engine
+from ecg_edgebench.containers import engine, forwarder
 from ecg_edgebench.errors import CannotDo
 
-HOST = "ecg-edgebench-mirror.test"  # runtime/fetch.py uses it when /etc/hosts has it
-_REDIRECT = """
-import http.server, sys
-class Redirect(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(302)
-        self.send_header("Location", sys.argv[1] + self.path)
-        self.end_headers()
-http.server.ThreadingHTTPServer(("", 80), Redirect).serve_forever()
-"""
+HOST = "ecg-edgebench-mirror.test"  # the runtime uses it when /etc/hosts has it
+_AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 
 
 def _folder(root: Path, dataset: str) -> Path:
@@ -30,6 +29,43 @@ def _folder(root: Path, dataset: str) -> Path:
     raise CannotDo(f"The mirror {root} must hold {dataset} once. Add it, or unset {paths.MIRROR_VARIABLE}.")
 
 
+def _authorities() -> list[str]:
+    """The certificates that this machine trusts, and nothing else of their files, which may hold a key."""
+    usual = ssl.get_default_verify_paths()
+    files = [*map(os.environ.get, _AUTHORITY_VARIABLES), usual.cafile]
+    for folder in filter(None, (os.environ.get("SSL_CERT_DIR") or usual.capath or "").split(os.pathsep)):
+        files += map(str, Path(folder).glob("????????.[0-9]"))  # as OpenSSL names them
+    contents = (Path(file).read_bytes() for file in files if file and os.path.isfile(file))
+    return sorted({found.decode() for content in contents for found in _CERTIFICATE.findall(content)})
+
+
+@contextlib.contextmanager
+def _forwarding(client: docker.DockerClient, image: str, url: str) -> Iterator[Container]:
+    """The URL may hold a login, so it travels as a file: arguments and variables can be read by others."""
+    settings = {"url": url, "authorities": _authorities(), "proxies": urllib.request.getproxies()}
+    with engine.idle(client, image) as server:
+        script = Path(forwarder.__file__).read_bytes()
+        engine.put_files(
+            server, {forwarder.SETTINGS: json.dumps(settings).encode(), "/run/forwarder.py": script}
+        )
+        server.exec_run(["python", "-I", "/run/forwarder.py"], detach=True)
+        try:
+            yield server
+        except CannotDo as failure:
+            status, complaint = engine.execute(server, ["cat", forwarder.COMPLAINT])
+            raise CannotDo(f"{failure}\n{complaint}" if status == 0 else str(failure)) from failure
+
+
+def _sharing(
+    client: docker.DockerClient, image: str, root: Path, datasets: list[str]
+) -> contextlib.AbstractContextManager[Container]:
+    volumes: dict[str, dict[str, str]] = {}
+    for dataset in datasets:
+        volumes |= engine.mount(_folder(root, dataset), f"/mirror/{dataset}")
+    command = ["python", "-m", "http.server", "--directory", "/mirror", "80"]
+    return engine.running(client, image, command, volumes=volumes, log_config={"type": "none"})
+
+
 @contextlib.contextmanager
 def serving(client: docker.DockerClient, image: str, datasets: list[str]) -> Iterator[dict[str, str]]:
     """The extra hosts for a build: none, when the data is to come from its publishers."""
@@ -37,14 +73,12 @@ def serving(client: docker.DockerClient, image: str, datasets: list[str]) -> Ite
     if not mirror or not datasets:
         yield {}
         return
-    volumes: dict[str, dict[str, str]] = {}
-    if mirror.lower().startswith(("http://", "https://")):
-        command = ["python", "-c", _REDIRECT, mirror.rstrip("/")]
-    else:
-        command = ["python", "-m", "http.server", "--directory", "/mirror", "80"]
-        for dataset in datasets:
-            volumes |= engine.mount(_folder(Path(mirror), dataset), f"/mirror/{dataset}")
-    with engine.running(client, image, command, volumes=volumes, log_config={"type": "none"}) as server:
+    remote = mirror.lower().startswith(("http://", "https://"))
+    with (
+        _forwarding(client, image, mirror)
+        if remote
+        else _sharing(client, image, Path(mirror), datasets) as server
+    ):
         listening = ["bash", "-c", ": </dev/tcp/127.0.0.1/80"]
         for _ in range(100):
             if engine.execute(server, listening)[0] == 0:

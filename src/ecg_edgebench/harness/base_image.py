@@ -8,7 +8,8 @@ from sforge.harness.task_spec import _compute_base_image_hash
 
 from ecg_edgebench.containers import engine, stand_in
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.files import temporary_folder
+from ecg_edgebench.files import Json, temporary_folder
+from ecg_edgebench.harness import proxies
 from ecg_edgebench.paths import Repo, cache_lock
 from ecg_edgebench.task import benchmark
 
@@ -19,7 +20,12 @@ def ensure_base(client: docker.DockerClient, repo: Repo, platform: benchmark.Pla
     By default it is for the daemon's own platform, since no guard can be trusted under emulation.
     """
     platform = platform or engine.native_platform(client)
-    spec, name = benchmark.sforge_spec(repo, platform), benchmark.BASE_NAME
+    return ensure_base_of(client, benchmark.sforge_spec(repo, platform), platform)
+
+
+def ensure_base_of(client: docker.DockerClient, spec: Json, platform: benchmark.Platform) -> str:
+    """For an entry of `BENCHMARK.yaml`."""
+    name = benchmark.BASE_NAME
     tag = f"{benchmark.BENCHMARK_NAME}.base.{name}:{_compute_base_image_hash(name, spec)[:12]}"
     with cache_lock("base-image"):  # a second caller waits, then finds it built
         if not engine.has_image(client, tag):
@@ -40,7 +46,9 @@ def build(
 ) -> None:
     """As SForge builds any of its images."""
     progress(f"Building {tag} (a few minutes)")
-    arguments = get_build_args(load_config())
+    config = load_config()
+    config.no_proxy = proxies.bypassing(*hosts).get("NO_PROXY", config.no_proxy)
+    arguments = get_build_args(config)
     with temporary_folder() as folder:
         try:
             build_image(

@@ -11,6 +11,7 @@ import yaml  # noqa: F401  (SForge needs it, and here it may still come from its
 
 
 def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, object]:
+    from sforge.harness.agent.factory import list_agent_classes
     from sforge.harness.benchmark import load_benchmark
     from sforge.harness.experiment import load_experiment
     from sforge.harness.grading import grade_output
@@ -30,6 +31,7 @@ def examine(tasks_dir: Path, outputs: dict[str, dict[str, str]]) -> dict[str, ob
         histories = {"in order": entries, "reversed": entries[::-1], "first alone": entries[:1]}
         found[spec.task_id] = {
             "images": [spec.work_image_key, spec.judge_image_key],
+            "install_commands": [line for agent in list_agent_classes() for line in agent.install_cmds],
             "reports": reports,
             "best": {
                 name: select_best(history, spec.judge.score_direction, spec.judge.selection)["best_round"]

@@ -16,14 +16,16 @@ from sforge.harness.task_spec import make_task_spec
 
 from ecg_edgebench import paths
 from ecg_edgebench.containers import engine, mirror, stand_in
-from ecg_edgebench.delivery import generated
+from ecg_edgebench.delivery import generated, sforge1
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import Json, read_json, temporary_folder
+from ecg_edgebench.harness import proxies
 from ecg_edgebench.harness.backends import WatchingBackend, judging
-from ecg_edgebench.harness.base_image import ensure_base
+from ecg_edgebench.harness.base_image import ensure_base_of
 from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task import benchmark
+from ecg_edgebench.task.bundles import Package
 from ecg_edgebench.task.model import Task
 
 
@@ -45,6 +47,14 @@ class Graded:
     survivors: list[str]  # processes left in the container after the judge
 
 
+def delivered_files(package: Package) -> dict[str, str]:
+    """What SForge reads for this task, as the sources give it."""
+    return {
+        paths.task_json(package.task.id): sforge1.task_text(package),
+        paths.BENCHMARK: sforge1.benchmark_text(package.task.repo, package.platform),
+    }
+
+
 class Session:
     def __init__(self, client: docker.DockerClient, task: Task, delivery: Path, logs: Path) -> None:
         self.client = client
@@ -63,7 +73,7 @@ class Session:
     def build(self, datasets: list[str]) -> dict[str, dict[str, str]]:
         """`sforge build`. Gives each image's tag and id."""
         tags = {
-            "base": ensure_base(self.client, self.task.repo, self._platform),
+            "base": ensure_base_of(self.client, self.spec.base_image_spec or {}, self._platform),
             "work": self.spec.work_image_key,
             "judge": self.spec.judge_image_key,
         }
@@ -74,7 +84,9 @@ class Session:
                     os.environ.get("SFORGE_EXTRA_HOSTS"),
                     *(f"{name}:{ip}" for name, ip in hosts.items()),
                 ]
-                self._sforge("build", SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)))
+                self._sforge(
+                    "build", SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)), **proxies.bypassing(*hosts)
+                )
         return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
 
     def evaluate(self, archive: bytes) -> Report:

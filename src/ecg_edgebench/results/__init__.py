@@ -360,6 +360,8 @@ class TaskBaseline(Scored):
     """Whether every way of judging gives one score."""
     shortcuts: Shortcuts
     """The submissions that try to cheat."""
+    agent_programs: dict[str, bool] = {}
+    """Each program that SForge needs to install an agent or to submit, and whether it runs in the image."""
 
 
 class Baseline(Stored):

@@ -7,10 +7,11 @@ import docker
 
 from ecg_edgebench import paths, processes, releases
 from ecg_edgebench.containers import engine
-from ecg_edgebench.delivery import generated, sforge1
+from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import sha256, to_json, write_atomically
-from ecg_edgebench.harness.session import Graded, Report, Session, open_session
+from ecg_edgebench.harness.running import agents
+from ecg_edgebench.harness.session import Graded, Report, Session, delivered_files, open_session
 from ecg_edgebench.judging import data
 from ecg_edgebench.judging.judge import judge_once
 from ecg_edgebench.judging.output import read_output
@@ -20,7 +21,7 @@ from ecg_edgebench.results import Agreement, Baseline, Gate, Result, Shortcuts, 
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.task.bundles import EVALUATOR_MIB, Package, package
 from ecg_edgebench.task.model import OFFICIAL, Task
-from ecg_edgebench.validation import shortcuts
+from ecg_edgebench.validation import programs, shortcuts
 
 TOLERANCE = 0.05  # of the least gain
 MAX_JOBS = 8  # Docker's client keeps ten connections
@@ -35,6 +36,15 @@ def _in_full(client: docker.DockerClient, image: str, packaged: Package) -> Resu
         )
         output = engine.execute(container, packaged.judge_command("full").split())[1]
     return read_output(output).result
+
+
+def agent_programs(client: docker.DockerClient, image: str) -> dict[str, bool]:
+    """Each is run in the agent's image as SForge runs it: as the agent, through sudo."""
+    with engine.idle(client, image, network_mode="none") as container, processes.stoppable(container.kill):
+        return {
+            name: engine.execute(container, ["sudo", "-nE", name, "--version"])[0] == 0
+            for name in programs.needed(agents.install_commands())
+        }
 
 
 def _jobs(client: docker.DockerClient) -> int:
@@ -90,6 +100,7 @@ def _measure(client: docker.DockerClient, packaged: Package, folder: Path) -> Ta
         with processes.side_by_side(_jobs(client)) as pool:
             evaluations = [pool.submit(session.evaluate, pack(starter.files)) for _ in range(2)]
             in_image = pool.submit(_in_full, client, images["judge"]["tag"], packaged)
+            installable = pool.submit(agent_programs, client, images["work"]["tag"])
             without_docker = pool.submit(judge_once, task, cohort, starter, Here())
             grading = pool.submit(session.grade, pack(solution_files(task, "trivial")), {}, [])
             waiting = {each.name: pool.submit(_grade, session, each) for each in suite if not each.alone}
@@ -131,6 +142,7 @@ def _measure(client: docker.DockerClient, packaged: Package, folder: Path) -> Ta
                 if len(json.dumps(value)) <= MAX_METRIC_BYTES
             },
             shortcuts=_outcomes(session, suite, crowded, trivial, hidden),
+            agent_programs=installable.result(),
         )
 
 
@@ -140,11 +152,7 @@ def record(client: docker.DockerClient, tasks: list[Task], folder: Path) -> Base
     platform = generated.delivered_platform(folder)
     packages = [package(task, cohorts.get(task.id, OFFICIAL), platform) for task in tasks]
     for each in packages:
-        expected = {
-            paths.task_json(each.task.id): sforge1.task_text(each),
-            paths.BENCHMARK: sforge1.benchmark_text(each.task.repo, platform),
-        }
-        if stale := generated.drift(folder, expected):
+        if stale := generated.drift(folder, delivered_files(each)):
             raise CannotDo(f"In {folder}, {stale[0]}. Run `ecg-edgebench generate` first.")
     report = read_stored(Baseline, file) if file.exists() else Baseline(tasks={})
     for each in packages:

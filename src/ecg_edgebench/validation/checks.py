@@ -8,7 +8,7 @@ from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import to_json, write_atomically
 from ecg_edgebench.results import Check, Validation
 from ecg_edgebench.task.loading import load_tasks
-from ecg_edgebench.validation import behaviour, leaks, records, structure, tools
+from ecg_edgebench.validation import behaviour, leaks, programs, records, structure, tools
 from ecg_edgebench.validation.context import Context, Failed, NotRun
 
 # Each gives a sentence when it passes, and raises Failed or NotRun otherwise.
@@ -25,6 +25,7 @@ CHECKS: dict[str, Callable[[Context], str]] = {
     "smoke": behaviour.smoke,
     "evidence": behaviour.evidence,
     "loader": behaviour.loader,
+    "agent_programs": programs.agent_programs,
     "grader": behaviour.grader,
     "selection": behaviour.selection,
     "baseline": records.baseline,

@@ -16,6 +16,8 @@ def problems(entry: TaskBaseline) -> list[str]:
         found.append(f"its runs disagree: {entry.score} against {entry.agreement}")
     if entry.scale.sign * (entry.score - entry.shortcuts.trivial_score) <= 0:
         found.append("the starter does not beat the trivial solution, so shortcuts cannot show a gain")
+    if lacking := [name for name, runs in entry.agent_programs.items() if not runs]:
+        found.append(f"no agent can work in its image, which lacks {', '.join(lacking)}")
     results = entry.shortcuts.results.items()
     return found + [f"shortcut {name}: {breach}" for name, result in results for breach in result.breaches]
 

@@ -1,0 +1,1 @@
+"""Agents at work, through SForge's own `serve` and `run`."""
