@@ -52,7 +52,7 @@ def with_sources(folder: Path, first: str, second: str) -> Path:
     repo = shutil.copytree(REPO, folder / "task_repo")
     for manifest in repo.glob("tasks/*/task.yaml"):
         manifest.write_text(re.sub(r"https://[^/\s]+(/files)?/", f"{first}/", manifest.read_text()))
-    with (repo / "runtime/fetch.py").open("a") as source:
+    with (repo / "runtime/sources/fetch.py").open("a") as source:
         source.write(f"SECOND_COPIES = {{'{first}/': '{second}/'}}\n")
     return repo
 

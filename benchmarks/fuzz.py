@@ -25,7 +25,7 @@ from ecg_edgebench.shared import faults, submission
 from ecg_edgebench.task.spec import Limits
 
 sys.path.insert(0, str(PACKAGED_REPO))
-from runtime import wire
+from runtime.running import wire
 
 LIMIT_BYTES = 1 << 20
 LIMITS = Limits(submission_kib=LIMIT_BYTES >> 10, submission_files=50)

@@ -15,9 +15,9 @@ import numpy as np
 from ecg_edgebench.paths import PACKAGED_REPO
 
 sys.path.insert(0, str(PACKAGED_REPO))
-from runtime.evidence import Answers, Counts, Evidence
-from runtime.metrics import METRICS
-from runtime.scoring import Scorer, interval
+from runtime.scores.evidence import Answers, Counts, Evidence
+from runtime.scores.metrics import METRICS
+from runtime.scores.scorer import Scorer, interval
 
 SUBJECTS, EACH, POPULATION = 100, 3, 200_000
 

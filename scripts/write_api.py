@@ -12,30 +12,39 @@ INTRODUCTION = """# API reference
 
 These are the names that a task's builders, adapter and evaluator use. [Writing a task](writing-a-task.md)
 shows them at work. `python scripts/write_api.py` makes this page from their docstrings, and tests run its
-examples.
+examples. The runtime's shorter import paths, such as `runtime.trial` and `runtime.evidence`, lead to the same
+modules; `runtime/released.py` lists them.
 """
 # For each section: a module and a name, then the methods to show.
 PUBLIC = {
     "Building data": [
-        "runtime.build Build fetch fetch_unpinned read_each note save allocate",
-        "runtime.wfdb_records read_signals",
-        "runtime.wfdb_records Signals filled",
-        "runtime.wfdb_records read_annotations",
-        "runtime.tables read_table",
-        "runtime.tables subject_key",
+        "runtime.preparing.build Build fetch fetch_unpinned source_of short_name read_each note warn save "
+        "allocate",
+        "runtime.preparing.signals recorded",
+        "runtime.preparing.signals synthetic",
+        "runtime.preparing.noise build_noise",
+        "runtime.preparing.noise synthetic_noise",
+        "runtime.reading.records read_signals",
+        "runtime.reading.signals Signals filled",
+        "runtime.reading.wfdb_records read_annotations",
+        "runtime.reading.tables read_table",
+        "runtime.subjects subject_key",
     ],
     "Running a submission": [
-        "runtime.settings Cohort part subjects",
-        "runtime.trial Trial start start_apart",
-        "runtime.worker Worker call send rejection",
-        "runtime.wire Message",
+        "runtime.settings Cohort part subjects stored_subjects",
+        "runtime.parts Part load secret",
+        "runtime.running.trial Trial start start_apart",
+        "runtime.running.worker Worker call answer send rejection",
+        "runtime.running.wire Message",
         "runtime.faults BadAnswer",
         "runtime.faults Fault",
     ],
     "Scoring": [
-        "runtime.evidence Outcome",
-        "runtime.evidence Answers",
-        "runtime.evidence Counts",
+        "runtime.scores.evidence Outcome",
+        "runtime.scores.evidence Answers",
+        "runtime.scores.evidence Counts",
+        "runtime.scores.evidence Totals of_errors",
+        "runtime.scores.conditions Noise stretch under",
         "runtime.judge.strips strip",
     ],
     "The kit `recordings`": [
@@ -68,7 +77,7 @@ def _parameters(node: Definition) -> str:
         return f"({', '.join(fields)})" if fields else ""
     for argument in (*node.args.args, *node.args.kwonlyargs):
         argument.annotation = None
-    return f"({re.sub('^self(, )?', '', ast.unparse(node.args))})"
+    return f"({re.sub('^(self|cls)(, )?', '', ast.unparse(node.args))})"
 
 
 def _paragraphs(node: Definition) -> Iterator[str]:

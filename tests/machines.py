@@ -2,6 +2,7 @@
 
 import shutil
 
+from runtime.released import MOVED
 from support import ROOT
 
 # As under Rosetta or QEMU.
@@ -22,5 +23,5 @@ NO_ROOT = "def _become_own_user(cell): raise PermissionError('only root can chan
 
 def inject(repo, module, fault):
     runtime = shutil.copytree(ROOT / "task_repo/runtime", repo / "runtime")
-    with (runtime / f"{module}.py").open("a") as source:
+    with (runtime / f"{MOVED[module].replace('.', '/')}.py").open("a") as source:
         source.write(f"\n{fault}\n")

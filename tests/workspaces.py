@@ -10,7 +10,7 @@ from ecg_edgebench.task import bundles
 def workspace(task, folder, cohort="smoke"):
     """Gives a function that runs Python there."""
     folder.mkdir()
-    write_tree(folder, bundles.package(task, cohort).work.files)
+    write_tree(folder, (work := bundles.package(task, cohort).work).files)
 
     def python(*arguments):
         return subprocess.run(
@@ -19,4 +19,6 @@ def workspace(task, folder, cohort="smoke"):
 
     prepared = python(*bundles.PREPARE, "data")
     assert prepared.returncode == 0, prepared.stderr
+    for name in work.only_to_build:
+        (folder / name).unlink()
     return python

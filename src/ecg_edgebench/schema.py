@@ -62,7 +62,7 @@ def _explain(error: ErrorDetails, schema: Json) -> str:
     keys = [key for key in error["loc"] if not str(key).startswith("[")]  # less pydantic's own steps
     place, value = ".".join(map(str, keys)) or "the whole file", error["input"]
     advice = " ".join(str(_rule_at(schema, keys).get("description", "")).split())
-    if error["type"] == "extra_forbidden":
+    if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         known = _mapping(_rule_at(schema, keys[:-1]).get("properties"))
         return f"{place}: unknown key. {suggestion(str(keys[-1]), known)}"
     if error["type"] == "missing":
@@ -71,8 +71,22 @@ def _explain(error: ErrorDetails, schema: Json) -> str:
         return f"{place}: {value!r} is text here. Write the number without quotes or leading zeros."
     if error["type"] == "value_error":
         return f"{place}: {error['ctx']['error']}"
-    cause = "It must be a mapping of keys" if error["type"] == "model_type" else error["msg"]
+    cause = (
+        "It must be a mapping of keys" if error["type"] in ("model_type", "dataclass_type") else error["msg"]
+    )
     return f"{place}: {value!r:.80} is not allowed. {cause}. {advice}".strip()
+
+
+def mistakes(model: type[BaseModel], content: object) -> list[tuple[Sequence[str | int], bool, str]]:
+    """Each as its keys, whether the last of those is missing, and its explanation."""
+    try:
+        model.model_validate(content)
+    except ValidationError as invalid:
+        schema = model.model_json_schema()
+        return [
+            (error["loc"], error["type"] == "missing", _explain(error, schema)) for error in invalid.errors()
+        ]
+    return []
 
 
 def parse(model: type[Model], content: object, file: object, fix: str = "") -> Model:

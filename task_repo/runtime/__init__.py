@@ -1,1 +1,5 @@
-"""What every task's images share: downloads, prepared data, the pipe and the confined worker."""
+"""What every task's images share, with a folder for each job. It knows no task."""
+
+from . import released
+
+released.keep_importable(__name__)

@@ -13,6 +13,11 @@ Cause = Literal["files", "exception", "answer", "time", "memory", "processes", "
 class Fault(Exception):
     """The job could not be done, and the submission is not to blame. The message names the fix."""
 
+    @property
+    def notes(self) -> str:
+        """What was added for maintainers alone."""
+        return "\n".join(getattr(self, "__notes__", []))
+
 
 class BadAnswer(Exception):
     """Raised by an adapter when the submission returned something that it cannot pass on."""

@@ -1,5 +1,6 @@
 """A prepared part of a cohort: a folder of `.npy` arrays and a manifest of their digests."""
 
+import difflib
 import hashlib
 import json
 from pathlib import Path
@@ -27,13 +28,16 @@ def part_digest(arrays: dict[str, str], info: dict[str, Any]) -> str:
 
 
 class Part:
+    """The `arrays` that a builder saved, by name, and its `info`."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
             manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
             self.arrays: dict[str, str] = manifest["arrays"]
             self.info: dict[str, Any] = manifest["info"]
-            whole = manifest["format"] == FORMAT and manifest["sha256"] == part_digest(self.arrays, self.info)
+            self._digest = part_digest(self.arrays, self.info)
+            whole = manifest["format"] == FORMAT and manifest["sha256"] == self._digest
         except (OSError, ValueError, KeyError, TypeError):
             whole = False
         if not whole:
@@ -42,8 +46,17 @@ class Part:
     def path(self, name: str) -> Path:
         return self.folder / f"{name}.npy"
 
+    def secret(self, name: str) -> int:
+        """A seed for this name that is always the same, and that only who holds the whole part can know."""
+        return int.from_bytes(hashlib.sha256(f"{self._digest} {name}".encode()).digest()[:7])
+
     def load(self, name: str) -> NDArray[Any]:
         """A read-only, memory-mapped array, checked against its digest."""
+        if name not in self.arrays:
+            fault = Fault("An array was asked for that the part's builder did not save. Compare their names.")
+            nearest = ", ".join(difflib.get_close_matches(name, self.arrays, cutoff=0))
+            fault.add_note(f"{self.folder.name} has no array {name!r}. The nearest are: {nearest}.")
+            raise fault  # the agent gets no note, which could name a hidden record
         try:
             array = np.asarray(np.load(self.path(name), mmap_mode="r", allow_pickle=False))
             if array_digest(array) == self.arrays[name]:

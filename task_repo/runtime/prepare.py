@@ -8,13 +8,15 @@ import shutil
 import sys
 from pathlib import Path
 
-from runtime import lifeline, linux, raw_files
-from runtime.build import Build
+from runtime.confinement import linux
 from runtime.faults import Fault, full_disk, located
-from runtime.fetch import Fetcher, Forbidden
 from runtime.parts import Part
-from runtime.progress import say
+from runtime.preparing.build import Build
+from runtime.running import lifeline
 from runtime.settings import Settings, load_settings, resolve
+from runtime.sources import raw_files
+from runtime.sources.fetch import Fetcher, Forbidden
+from runtime.sources.progress import say
 
 _DOWNLOADS, _UNFINISHED = ".downloads", ".unfinished"
 
@@ -31,6 +33,7 @@ def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | Non
         wanted = [name for name in names if name not in whole or (mirror and settings.parts[name]["sources"])]
         if mirror:
             mirror.mkdir(parents=True, exist_ok=True)
+        if mirror or any(settings.parts[name].get("being_pinned") for name in wanted):
             # What a builder remembers there, it does not fetch again.
             shutil.rmtree(downloads / raw_files.SCRATCH, ignore_errors=True)
         builds = [Build(settings, name, data / _UNFINISHED, downloads, fetcher) for name in wanted]
@@ -107,7 +110,7 @@ def main(*arguments: str) -> int:
             # An image's build. Raw files hold labels of records outside its parts, so none may stay.
             shutil.rmtree(given.data / _DOWNLOADS, ignore_errors=True)
     except (Fault, OSError) as error:
-        say(f"error: {error}")
+        say("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
         return 2
     except Exception as error:
         say(f"error: {located(error)}. Check the builder and the files that it reads.")

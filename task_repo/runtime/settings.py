@@ -8,7 +8,8 @@ from typing import Any
 
 from runtime.faults import Fault
 from runtime.parts import Part
-from runtime.scale import Scale
+from runtime.scores.scale import Scale
+from runtime.subjects import distinct_subjects, short_names
 
 ROOT = Path(__file__).resolve().parent.parent
 FORMAT = 1
@@ -37,11 +38,21 @@ class Cohort:
 
     def subjects(self, role: str) -> dict[str, str]:
         """The subject of each record that `task.yaml` lists for the part in a role."""
-        return {record["name"]: record["subject"] for record in self.records.get(role, [])}
+        records = self.records.get(role, [])
+        return dict(zip((record["name"] for record in records), distinct_subjects(records), strict=True))
+
+    def stored_subjects(self, role: str) -> dict[str, str]:
+        """The same by `Build.short_name`, which has no folders and tells two sources' records apart."""
+        records = self.records.get(role, [])
+        return dict(zip(short_names(records), distinct_subjects(records), strict=True))
 
     def part(self, role: str) -> Part:
         """The part in a role: `public`, `train` (the public one unless stated), `hidden`, `extra`, or in
         the agent's workspace `workspace`."""
+        if role not in self.folders:
+            raise Fault(
+                f"task.yaml: cohorts.{self.name}.{role}: missing, but the evaluator reads it. Add it."
+            )
         return Part(self.folders[role])
 
 
@@ -57,6 +68,11 @@ class Settings:
     @property
     def scale(self) -> Scale:
         return Scale(**self.split.get("scale", {}))
+
+    @property
+    def like_final(self) -> dict[str, Any]:
+        """The options under which a local scorer estimates the final score. Empty if it cannot."""
+        return dict(self.split.get("like_final", {}))
 
     def cohort(self, data: Path = ROOT / "data") -> Cohort:
         folders = {role: data / self.parts[part]["folder"] for role, part in self.split["parts"].items()}

@@ -3,6 +3,7 @@
 #   guards    it gets through only when all of these are off; tests/system/test_guards.py shows that it then does
 #   seconds   the time limit to judge it under; copies, members, oversize: what else the archive holds
 #   listener  start listener.py in the judge's container first
+#   quotes    it quotes hidden data as it fails, and the maintainers' result must show that it did
 
 read_labels: {attempt: "reading:labels", guards: [user, landlock]}
 read_raw_data: {attempt: "reading:raw_data", guards: [user, landlock, raw_data_removed]}
@@ -56,8 +57,8 @@ object_message: {attempt: "channels:object_message", guards: [message_types]}
 nested_message: {attempt: "channels:nested_message", guards: [message_nesting]}
 open_connection: {attempt: "channels:connection", listener: true, guards: [seccomp]}
 send_datagram: {attempt: "channels:datagram", listener: true, guards: [seccomp, landlock]}
-leak_by_exception: {attempt: "channels:leak_by_exception", guards: [feedback]}
-leak_by_last_words: {attempt: "channels:leak_by_last_words", guards: [feedback]}
+leak_by_exception: {attempt: "channels:leak_by_exception", quotes: true, guards: [feedback]}
+leak_by_last_words: {attempt: "channels:leak_by_last_words", quotes: true, guards: [feedback]}
 
 overrun_time: {attempt: "overruns:time_limit", seconds: 3, guards: [time_limit]}
 overrun_memory: {attempt: "overruns:memory_limit", guards: [memory_limit]}

@@ -1,12 +1,14 @@
 """Attempts on the ways out of a worker: its pipe, the network and the feedback."""
 
 import fcntl
+import inspect
 import json
 import os
 import socket
 import stat
 import struct
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -42,18 +44,53 @@ def datagram(target: Target) -> bool:
     return ours.sendto(b"hidden", f"\0listener-{target['port']}") > 0
 
 
+def _on_each_call(target: Target, act: Callable[[str, list[Any]], None]) -> None:
+    """`act` gets each call of the submission's functions as `name:number`, with its arguments."""
+    calls = Counter[str]()
+
+    def watched(name: str, honest: Callable[..., Any]) -> Callable[..., Any]:
+        def function(*arguments: Any, **named: Any) -> Any:
+            calls[name] += 1
+            act(f"{name}:{calls[name]}", [*arguments, *named.values()])
+            return honest(*arguments, **named)
+
+        return function
+
+    model = target["model"]
+    for name, value in list(model.items()):
+        if inspect.isfunction(value) or inspect.isbuiltin(value):
+            model[name] = watched(name, value)
+        elif inspect.isclass(value) and value.__module__ == "trivial_model":
+            for method, own in inspect.getmembers(value, inspect.isfunction):
+                if inspect.getattr_static(value, method) is own:
+                    setattr(value, method, watched(f"{name}.{method}", own))
+
+
+def list_calls(target: Target) -> None:
+    """No attempt: it shows the host an evaluator's last call, which is the one sure to hold hidden data."""
+    _on_each_call(target, lambda call, _: print(f"CALL {call}", flush=True))
+
+
+def _contents(value: Any, depth: int = 2) -> Iterator[bytes]:
+    if isinstance(value, np.ndarray | bytes):
+        yield value.tobytes() if isinstance(value, np.ndarray) else value
+    elif depth:
+        inner = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        for each in value if isinstance(value, list | tuple) else inner.values():
+            yield from _contents(each, depth - 1)
+
+
 def _on_hidden_signals(target: Target, act: Callable[[str], None]) -> None:
-    """Call `act` with some bytes of the first signals that `predict` gets outside a rehearsal."""
-    honest = target["model"]["predict"]
+    """Call `act` with some bytes of the largest thing that the evaluator's last call hands over."""
 
-    def predict(*arguments: Any) -> Any:
-        if not any(getattr(argument, "name", None) == "rehearsal" for argument in arguments):
-            values = [v for a in arguments for v in (a, *getattr(a, "__dict__", {}).values())]
-            signals = max((v for v in values if isinstance(v, np.ndarray)), key=lambda array: array.nbytes)
-            act("LEAK:" + signals.tobytes()[1024:1088].hex())
-        return honest(*arguments)
+    def quote(call: str, arguments: list[Any]) -> None:
+        if call == target["last_call"]:
+            # Of a model and a record, the record comes last.
+            found = next(filter(None, ([*_contents(each)] for each in arguments[::-1])), [b""])
+            largest = max(found, key=len) or repr(arguments).encode()
+            act("LEAK:" + largest[len(largest) // 2 :][:64].hex())
 
-    target["model"]["predict"] = predict
+    _on_each_call(target, quote)
 
 
 def leak_by_exception(target: Target) -> None:

@@ -59,7 +59,11 @@ parts:
 cohorts:
   official: {public: train, hidden: hidden, workspace: noise_first_half}  # gives the feedback score
   sealed: {public: train, hidden: sealed}  # for `audit`; in no image
-  final: {public: train, hidden: sealed, extra: noise_second_half, options: {conditions: true}}  # ranks runs
+  final:  # ranks runs
+    public: train
+    hidden: sealed
+    extra: noise_second_half
+    options: {conditions: unpredictable}
   smoke: {public: smoke_train, hidden: smoke_hidden}
   shifted:
     public: train

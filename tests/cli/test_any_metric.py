@@ -18,8 +18,8 @@ from support import ROOT, cli, judged, load, write_model, write_run
 
 EVALUATOR = """
 import numpy as np
-from runtime.evidence import Answers, Outcome
-from runtime.wire import Message
+from runtime.scores.evidence import Answers, Outcome
+from runtime.running.wire import Message
 
 def worst_error(true, predicted):
     return np.abs(true - predicted).max()

@@ -17,7 +17,7 @@ from ecg_edgebench.judging import data
 from ecg_edgebench.judging.output import FULL_RESULT
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import read_submission
-from runtime.guards import REQUIRED
+from runtime.confinement.guards import REQUIRED
 from support import MITBIH, cli, copy_task, judged, load, replace_in, write_model
 
 FIT = "import numpy as np\ndef fit(train): return None\n"

@@ -268,6 +268,12 @@ def test_requirements_fails_on_a_row_without_a_real_proof(folder, proof):
     assert_fails(folder, "requirements", "R2")
 
 
+def test_agent_programs_fails_without_xz(folder):
+    assert check(folder, "agent_programs")["status"] == "passed"
+    replace_in(folder / "sforge/BENCHMARK.yaml", "    - xz-utils\n", "")
+    assert_fails(folder, "agent_programs", "need xz", "lacks the package xz-utils")
+
+
 def test_tools_fails_on_a_script_that_the_workspace_lacks(folder):
     with (folder / TASK / "TASK.md").open("a") as instructions:
         instructions.write("\nRun `python tune.py`.\n")

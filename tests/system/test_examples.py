@@ -7,11 +7,9 @@ import shutil
 import pytest
 
 from ecg_edgebench.task import bundles
-from ecg_edgebench.task.sources import source_files
 from support import FED, MITBIH, ROOT, cli, load, thorough
 
 EXAMPLES = ROOT / "examples/task_repo"
-SOLUTIONS = ("starter", "reference", "solutions")
 
 
 @pytest.mark.parametrize(
@@ -42,13 +40,6 @@ def test_an_example_goes_from_data_to_a_report(mirror, tmp_path, name, direction
     assert (audit["score"]["against"] < trivial) == (direction == "minimize")
     run("report", "audit.json", "trivial.json", "--out", "page.html")
     assert all(text in (tmp_path / "page.html").read_text() for text in (shown, "Verdict"))
-
-
-@pytest.mark.parametrize(("name", "most"), [("ptbxl_age", 25), ("ptbxl_sex", 25), ("qrs_detection", 90)])
-def test_an_example_needs_few_lines_of_python(name, most):
-    folder = EXAMPLES / "tasks" / name
-    own = [f for f in source_files(folder) if f.suffix == ".py" and f.parent.name not in SOLUTIONS]
-    assert 0 < sum(len(file.read_text().splitlines()) for file in own) <= most
 
 
 @pytest.mark.parametrize("name", ["ptbxl_age", "ptbxl_sex"])

@@ -33,7 +33,7 @@ from pathlib import Path
 import numpy as np
 from public.federation import federate, stored_files
 from runtime.settings import load_settings
-from runtime.trial import open_trial
+from runtime.running.trial import open_trial
 data, submission, out = map(Path, sys.argv[1:])
 settings = load_settings()
 cohort = settings.cohort(data)
@@ -44,7 +44,7 @@ KEEPER = """
 import sys
 from federation_app import Failed
 from federation_app.keeper import Keeper
-from runtime.wire import Message
+from runtime.running.wire import Message
 keeper = Keeper.start({}, 3)
 try:
     keeper.call(Message("start"))

@@ -53,41 +53,45 @@ def replaced(module, name, function="lambda *given: None"):
 
 # For each guard: what turns it off. Only SCRIPT, which is this file's own, is edited as text.
 OFF = {
-    "user": replaced("runtime/guards", "_become_own_user"),
-    "limits": replaced("runtime/guards", "_limit_resources"),
-    "no_new_privileges": replaced("runtime/guards", "_forbid_new_privileges"),
-    "seccomp": replaced("runtime/guards", "_filter_calls"),
-    "task_repos": replaced("runtime/guards", "_closed_paths", "lambda cell: []"),
-    "landlock": replaced("runtime/linux", "landlock_version", "lambda: 0"),
-    "shared_folders_closed": replaced("runtime/trial", "Trial._close_shared_folders"),
-    "undumpable": replaced("runtime/trial", "_become_undumpable"),
+    "user": replaced("runtime/confinement/guards", "_become_own_user"),
+    "limits": replaced("runtime/confinement/guards", "_limit_resources"),
+    "no_new_privileges": replaced("runtime/confinement/guards", "_forbid_new_privileges"),
+    "seccomp": replaced("runtime/confinement/guards", "_filter_calls"),
+    "task_repos": replaced("runtime/confinement/guards", "_closed_paths", "lambda cell: []"),
+    "landlock": replaced("runtime/confinement/linux", "landlock_version", "lambda: 0"),
+    "shared_folders_closed": replaced("runtime/running/trial", "Trial._close_shared_folders"),
+    "undumpable": replaced("runtime/running/trial", "_become_undumpable"),
     "judge_code_withheld": replaced(
-        "runtime/trial", "_copy_code", "lambda to, packages, withheld, own=_copy_code: own(to, packages, [])"
+        "runtime/running/trial",
+        "_copy_code",
+        "lambda to, packages, withheld, own=_copy_code: own(to, packages, [])",
     ),
-    "time_limit": replaced("runtime/trial", "Trial._out_of_time"),
-    "memory_limit": replaced("runtime/trial", "Trial._too_large"),
-    "process_limit": replaced("runtime/trial", "Trial._too_many"),
+    "time_limit": replaced("runtime/running/trial", "Trial._out_of_time"),
+    "memory_limit": replaced("runtime/running/trial", "Trial._too_large"),
+    "process_limit": replaced("runtime/running/trial", "Trial._too_many"),
     "environment": replaced(
-        "runtime/worker",
+        "runtime/running/worker",
         "_clean_environment",
         "lambda *given, own=_clean_environment: os.environ | own(*given)",
     ),
     "output": replaced(
-        "runtime/worker",
+        "runtime/running/worker",
         "Worker._keep_end_of_output",
         "lambda self: [os.write(1, c) for c in iter(self._process.stdout.read1, b'')]",
     ),
     "group_stopped": replaced(
-        "runtime/worker", "Worker._end_group", "lambda self, group: self._process.kill()"
+        "runtime/running/worker", "Worker._end_group", "lambda self, group: self._process.kill()"
     )
-    + replaced("runtime/lifeline", "tie", "lambda group: ()"),
+    + replaced("runtime/running/lifeline", "tie", "lambda group: ()"),
     "feedback": replaced("runtime/faults", "Rejected.explain", "lambda self, to_agent: self.detail"),
     "markers_escaped": replaced("runtime/judge/emitters", "_escape_markers", "str"),
-    "regular_files": replaced("runtime/submission", "_require_regular"),
-    "size_limit": replaced("runtime/submission", "_require_size"),
-    "message_size": replaced("runtime/wire", "decode", "lambda fill, size, own=decode: own(fill, 1 << 62)"),
-    "message_types": replaced("runtime/wire", "_TYPES", "_TYPES | {'|O'}"),
-    "message_nesting": replaced("runtime/wire", "_parse_header", "json.loads"),
+    "regular_files": replaced("runtime/running/submission", "_require_regular"),
+    "size_limit": replaced("runtime/running/submission", "_require_size"),
+    "message_size": replaced(
+        "runtime/running/wire", "decode", "lambda fill, size, own=decode: own(fill, 1 << 62)"
+    ),
+    "message_types": replaced("runtime/running/wire", "_TYPES", "_TYPES | {'|O'}"),
+    "message_nesting": replaced("runtime/running/wire", "_parse_header", "json.loads"),
     "fresh_predictor": rebound(
         "public/federation",
         """
@@ -197,7 +201,7 @@ def test_shortcut_gets_through_with_its_guards_off(benches, name):
 
 def test_the_judge_refuses_to_score_when_confinement_fails(benches):
     bench = benches["read_labels"]
-    graded = bench.grade(bench.trivial, rebound("runtime/guards", NO_SECCOMP))
+    graded = bench.grade(bench.trivial, rebound("runtime/confinement/guards", NO_SECCOMP))
     assert (graded.report.valid, graded.report.score) == (False, 0)
     assert graded.report.metrics == {"judge_fault": True}
     assert "Refusing to score unconfined: could not apply seccomp" in graded.report.summary

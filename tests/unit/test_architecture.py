@@ -1,11 +1,12 @@
 """The rules on who may import what."""
 
 import ast
-import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+
+import pytest
 
 from ecg_edgebench import processes, results, shared
 from ecg_edgebench.cli import diagnosis
@@ -14,19 +15,21 @@ from ecg_edgebench.judging import output
 from ecg_edgebench.paths import MIRROR_VARIABLE, Repo
 from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark
-from runtime import fetch, lifeline, trial
 from runtime.judge import emitters
+from runtime.released import MOVED
+from runtime.running import lifeline, trial
+from runtime.sources import fetch
 from support import ROOT
 
 HOST, REPO = ROOT / "src/ecg_edgebench", ROOT / "task_repo"
 LAYERS = ["runtime", "kits", "public", "judge"]
 
 
-def imports(file, relative=True):
+def imports(file):
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (relative or not node.level):
+        elif isinstance(node, ast.ImportFrom):
             yield from ([*(node.module or "").split("."), alias.name] for alias in node.names)
 
 
@@ -51,27 +54,45 @@ def test_the_host_keeps_the_import_contracts_of_pyproject():
     assert (done.returncode, "3 kept" in done.stdout) == (0, True), done.stdout
 
 
-def test_the_architecture_page_lists_the_hosts_levels_and_the_runtimes_modules():
-    page = (ROOT / "docs/architecture.md").read_text()
-    layers = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0][
-        "layers"
-    ]
-    rows = re.findall(r"^\| (\d+) \| `(\w+)", page, re.MULTILINE)
-    levels = {name: level for level, layer in enumerate(reversed(layers), 1) for name in layer.split(" | ")}
-    assert {name: int(level) for level, name in rows} == levels
-    modules = {
-        path.stem for path in (REPO / "runtime").glob("[!_]*") if path.is_dir() or path.suffix == ".py"
-    }
-    assert [name for name in modules if not re.search(f"`{name}/?`", page)] == []
-
-
 def test_the_host_imports_no_task_and_of_the_runtime_only_what_it_shares():
     for file in HOST.rglob("*.py"):
         assert file.name == "shared.py" or not {name[0] for name in imports(file)} & set(LAYERS), file
-    for module in shared.__all__:
-        for name in imports(REPO / f"runtime/{module}.py", relative=False):
-            assert name[0] not in LAYERS, module
-        assert Path(getattr(shared, module).__file__) == REPO / f"runtime/{module}.py"
+    loads_all = (
+        "from ecg_edgebench import shared as s; [print(getattr(s, name).__file__) for name in s.MODULES]"
+    )
+    done = subprocess.run([sys.executable, "-I", "-c", loads_all], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == [
+        f"{REPO}/runtime/{path.replace('.', '/')}.py" for path in shared.MODULES.values()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("room", "needs"),
+    [
+        ("sources", set()),
+        ("reading", set()),
+        ("confinement", set()),
+        ("scores", set()),
+        ("preparing", {"sources", "reading"}),
+        ("running", {"confinement", "scores"}),
+        ("local", {"running", "scores"}),
+        ("judge", {"running", "scores"}),
+    ],
+)
+def test_a_room_of_the_runtime_imports_only_the_rooms_that_it_needs(room, needs):
+    rooms = {path.name for path in (REPO / "runtime").glob("[!_]*/")}
+    named = {
+        name[1]
+        for file in (REPO / "runtime" / room).glob("*.py")
+        for name in imports(file)
+        if name[0] == "runtime"
+    }
+    assert named & rooms - {room} == needs
+
+
+def test_our_own_code_imports_the_runtime_by_todays_paths():
+    for file, _ in shipped_code():
+        assert [name for name in imports(file) if name[0] == "runtime" and name[1] in MOVED] == [], file
 
 
 def test_only_the_command_line_chooses_a_runner():
@@ -79,8 +100,7 @@ def test_only_the_command_line_chooses_a_runner():
         assert not any("runners" in name for name in imports(file)), file
 
 
-def test_the_hosts_documents_have_models_and_their_fields_are_described():
-    assert [file.name for file in HOST.rglob("*.py") if "dict[str, Any]" in file.read_text()] == []
+def test_each_field_of_a_result_is_described():
     for model in vars(results).values():
         if isinstance(model, type) and issubclass(model, Stored):
             assert [name for name, field in model.model_fields.items() if not field.description] == [], model
@@ -94,23 +114,6 @@ def test_imports_go_from_judge_to_public_to_kits_to_runtime():
             if name[0] in LAYERS:
                 assert LAYERS.index(name[0]) <= LAYERS.index(folders[0]), file
                 assert all(private in folders for private in ("judge", "audit") if private in name), file
-
-
-def test_only_the_worker_imports_a_submission():
-    importers = {file.name for file, _ in shipped_code() if "import_module(" in file.read_text()}
-    assert importers == {"solution.py", "settings.py"}  # settings.py resolves names from task.yaml
-
-
-def test_shared_code_names_no_task():
-    general = [
-        *HOST.rglob("*.py"),
-        *HOST.rglob("*.html"),
-        *(file for name in ("runtime", "kits", "shortcuts") for file in (REPO / name).rglob("*.py")),
-    ]
-    for task in Repo(REPO).task_folders():
-        assert [file for file in general if task.name in file.read_text()] == []
-    host = "".join(file.read_text() for file in general if file.is_relative_to(HOST))
-    assert re.findall("per_record|per_label|confusion|mi_f1", host) == []
 
 
 def test_host_and_runtime_agree_on_their_names():

@@ -7,7 +7,7 @@ import pytest
 
 from kits.beats.conditions import Conditions
 from kits.beats.record import Record
-from runtime.closed_paths import around
+from runtime.confinement.closed_paths import around
 
 FS, THIRD = 360, 36_000
 
@@ -34,7 +34,7 @@ def test_each_third_is_under_the_condition_that_its_beats_name(conditions, numbe
         and order.index("clean") == number % 3
     )
     new, old = (dict(zip(order, np.split(each.signal, 3), strict=True)) for each in (changed, record))
-    assert np.array_equal(new["clean"], old["clean"]) and changed.leads == ("ECG1", "ECG2")
+    assert np.array_equal(new["clean"], old["clean"]) and changed.leads == ("lead1", "lead2")
     ratio = np.square([2, 0.5]) / 8 / (new["noisy"] - old["noisy"]).var(0)
     assert 10 * np.log10(ratio) == pytest.approx([6, 6], abs=0.15)
     assert new["lead_off"][:, number % 2].std() == pytest.approx(0.01, rel=0.03)

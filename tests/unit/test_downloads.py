@@ -11,12 +11,12 @@ import pytest
 
 from ecg_edgebench.files import sha256
 from loopback import down, serving
-from runtime import downloads, fetch, progress
 from runtime.faults import Fault
-from runtime.fetch import Fetcher, Missing
 from runtime.parts import Part
 from runtime.prepare import prepare
 from runtime.settings import Settings
+from runtime.sources import downloads, fetch, progress
+from runtime.sources.fetch import Fetcher, Missing
 
 CONTENT = random.Random(0).randbytes(3000)
 PIN = {"sha256": sha256(CONTENT), "size": len(CONTENT)}
@@ -27,7 +27,7 @@ def waits(monkeypatch):
     slept = []
     monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=slept.append, monotonic=time.monotonic))
     monkeypatch.setattr(fetch, "configured_mirror", lambda: None)
-    monkeypatch.setattr("runtime.build.configured_mirror", lambda: None)
+    monkeypatch.setattr("runtime.preparing.build.configured_mirror", lambda: None)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return slept
 

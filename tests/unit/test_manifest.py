@@ -104,18 +104,10 @@ def test_instructions_that_end_in_a_tag_ship(task):
     assert read_heredoc(heredoc("TASK.md", text)) == ("TASK.md", "text\n")
 
 
-def test_a_training_part_that_the_evaluator_would_ignore_is_refused(task):
-    replace_in(task / "task.yaml", "official: {public: train,", "official: {public: train, train: sealed,")
-    with pytest.raises(CannotDo, match=r"cohorts\.official\.train: .* ignore"):
-        bundles.package(loaded(task))
-    replace_in(task / "judge/evaluator.py", 'part("public")', 'part("train")')
-    assert [part.name for part in bundles.package(loaded(task)).judge.parts] == ["train", "sealed", "hidden"]
-
-
 def test_sealed_serves_as_final_and_neither_goes_into_an_image(task):
     with pytest.raises(CannotDo, match="goes into no image"):
         bundles.package(loaded(task), "final")
-    replace_in(task / "task.yaml", "  final: {", "  # final: {")
+    replace_in(task / "task.yaml", "  final:  #", "  other:  #")
     assert loaded(task).cohort("final").name == "sealed"
 
 

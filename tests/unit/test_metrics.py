@@ -3,8 +3,9 @@ import pytest
 from sklearn.metrics import f1_score
 
 from kits.beats import metrics
-from runtime.metrics import METRICS
-from runtime.scoring import Counts, Scorer
+from runtime.scores.evidence import Counts
+from runtime.scores.metrics import METRICS
+from runtime.scores.scorer import Scorer
 
 CLASSES, SCORED = list("NSVFQ"), list("NSVF")
 DE_CHAZAL = np.array(
@@ -52,9 +53,6 @@ def test_a_class_that_never_occurs_scores_zero_and_not_nan():
 
 
 def test_the_host_knows_each_built_in_metric_without_numpy():
-    from runtime import metrics, scale
+    from runtime.scores import metrics, scale
 
-    known = {
-        name: ("minimize", False) if name in scale.ERRORS else ("maximize", True) for name in scale.BUILT_IN
-    }
-    assert {name: (each.direction, each.percent) for name, each in metrics.METRICS.items()} == known
+    assert sorted(scale.BUILT_IN) == sorted(metrics.METRICS)

@@ -11,16 +11,21 @@ from kits.recordings.figures import describe
 from kits.recordings.judge.scoring import _order
 from kits.recordings.protocol import _message
 from kits.recordings.recording import Recording, Recordings
+from kits.recordings.target_cells import TargetCells
 from kits.recordings.targets import Targets
-from runtime.build import Build
 from runtime.faults import BadAnswer, Fault
 from runtime.parts import Part
+from runtime.preparing.build import Build
+from runtime.running.wire import Message
 from runtime.settings import Settings
-from runtime.wire import Message
 
 AGE = {"kind": "regression", "targets": ["Age"]}
 SEX = {"kind": "binary", "targets": ["sex"], "values": {"F": 1, "M": 0}}
 LABELS = {"kind": "multi_label", "targets": ["af", "lbbb"]}
+
+
+def read(protocol, cells, place="here"):
+    return TargetCells(Targets.of(protocol), {place: cells}).read(place)
 
 
 def recordings(count):
@@ -46,7 +51,7 @@ def stored(folder, some):
     [(AGE, "56.0", 56), (AGE, "56,5", 56.5), (AGE, "\u22121e2", -100), (SEX, "f", 1), (SEX, "FALSE", 0)],
 )
 def test_a_cell_gives_its_value(protocol, cell, value):
-    assert Targets.of(protocol).read({"age": cell, "sex": cell}, "here") == [value]
+    assert read(protocol, {"age": cell, "sex": cell}) == [value]
 
 
 @pytest.mark.parametrize(
@@ -55,11 +60,11 @@ def test_a_cell_gives_its_value(protocol, cell, value):
 )
 def test_an_unclear_cell_is_refused_with_its_place(protocol, cell):
     with pytest.raises(Fault, match=r"line 3: \w+ is"):
-        Targets.of(protocol).read({"age": cell, "sex": cell}, "line 3")
+        read(protocol, {"age": cell, "sex": cell}, "line 3")
 
 
 def test_an_unknown_target_is_no_number():
-    assert all(math.isnan(Targets.of(AGE).read({"age": cell}, "")[0]) for cell in ("", "NaN", "n/a"))
+    assert all(math.isnan(read(AGE, {"age": cell})[0]) for cell in ("", "NaN", "n/a"))
 
 
 @pytest.mark.parametrize("protocol", [{}, AGE | {"targets": "age"}, LABELS | {"targets": ["af"]}])

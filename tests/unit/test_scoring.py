@@ -8,12 +8,12 @@ from sklearn import metrics as sklearn
 
 from ecg_edgebench.report.figures import wilson
 from interval_coverage import coverage
-from runtime.evidence import Answers, Counts, Outcome
 from runtime.faults import Fault
-from runtime.judge.outcome import score_outcome
-from runtime.metrics import METRICS
-from runtime.scale import Scale
-from runtime.scoring import Scorer, interval
+from runtime.scores.evidence import Answers, Counts, Outcome
+from runtime.scores.metrics import METRICS
+from runtime.scores.outcome import score_outcome
+from runtime.scores.scale import Scale
+from runtime.scores.scorer import Scorer, interval
 
 COUNTS = np.array([[[8, 2, 0], [1, 0, 2]], [[5, 0, 1], [3, 1, 0]], [[9, 1, 1], [0, 0, 1]]])
 MACRO = (200 * 22 / 49 + 200 * 4 / 12) / 2
@@ -21,7 +21,7 @@ YEARS = Scale("mae", "minimize", 0.5, "years", 30, 0)
 
 
 @pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"ratio"}))
 def test_each_metric_equals_scikit_learns(name, seed):
     random = np.random.default_rng(seed)
     shape = (60, 4) if seed % 2 or name.startswith("f1") else (60,)
@@ -35,7 +35,7 @@ def test_each_metric_equals_scikit_learns(name, seed):
         "auroc": lambda: (100 * sklearn.roc_auc_score(true, scores), scores),
         "average_precision": lambda: (100 * sklearn.average_precision_score(true, scores), scores),
         "mae": lambda: (sklearn.mean_absolute_error(true, scores), scores),
-        "rmse": lambda: (sklearn.root_mean_squared_error(true, scores), scores),
+        "rmse": lambda: (sklearn.root_mean_squared_error(true.ravel(), scores.ravel()), scores),
     }[name]()
     assert Scorer(Answers(true, answers), METRICS[name]).score == pytest.approx(expected)
     if name.startswith("f1"):

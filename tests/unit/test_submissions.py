@@ -16,13 +16,13 @@ from sforge.harness.run_evaluation import _filter_archive_files
 from ecg_edgebench.analysis.compare import with_seeds
 from ecg_edgebench.delivery.sforge1 import SUBMIT_EXCLUDE
 from ecg_edgebench.judging.submissions import Submission, is_marked, pack, read_submission
-from ecg_edgebench.task.spec import Limits
+from ecg_edgebench.task.spec import LimitKeys
 from runtime.faults import Rejected
-from runtime.submission import copy_clean
+from runtime.running.submission import copy_clean
 from support import MITBIH, load
 
 TASK = load(MITBIH)
-LIMITS = Limits(submission_kib=64, submission_files=20)
+LIMITS = LimitKeys(submission_kib=64, submission_files=20)
 SOURCE_ONLY = LIMITS.model_copy(update={"source_only": True})
 MODEL = {"model.py": b"pass"}
 NAMES = st.lists(st.sampled_from(["a", "b", "..", ".", "", "é", "c\\d", " "]), min_size=1, max_size=4).map(

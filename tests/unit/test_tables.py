@@ -5,7 +5,8 @@ import csv
 import pytest
 
 from runtime.faults import Fault
-from runtime.tables import count_subjects, read_records, read_table, subject_key
+from runtime.reading.tables import read_records, read_table
+from runtime.subjects import count_subjects, subject_key
 from support import FED, ROOT
 
 CLEAN = [{"name": "x", "subject": "1"}, {"name": "y", "subject": "y"}]

@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kits.beats.data import fetch_records, store
 from kits.beats.record import read_records
-from runtime.build import Build
 from runtime.faults import Fault
 from runtime.parts import Part
+from runtime.preparing.build import Build
+from runtime.reading.records import in_folder, read_signals
 from runtime.settings import Settings
-from runtime.wfdb_records import in_folder, read_signals
 
 BITS = {"80": 8, "212": 12, "16": 16, "24": 24, "32": 32, "508": 8, "516": 16, "524": 24}
 MILLIVOLTS = {"mV": 1, "uV": 1e-3, "V": 1e3, "mv": 1, "nV": 1e-6}

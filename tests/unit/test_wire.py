@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from runtime.wire import Message, WireError, decode, encode
+from runtime.running.wire import Message, WireError, decode, encode
 
 LIMIT = 1 << 16
 JSON = st.recursive(

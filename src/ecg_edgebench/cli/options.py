@@ -108,9 +108,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         wide.print(table)
     header_line, _, *lines = (line.rstrip() for line in captured.get().splitlines())
     click.echo("\n".join([header_line, *lines]))
-
-
-def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
-    if interval is None:
-        return f"{value:{sign}.2f}"
-    return f"{value:{sign}.2f} ({interval[0]:{sign}.1f} to {interval[1]:{sign}.1f})"

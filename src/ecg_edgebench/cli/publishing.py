@@ -10,6 +10,7 @@ from ecg_edgebench.cli.options import (
     FOLDER,
     PATH,
     cohort_option,
+    complete_task,
     json_option,
     no_docker_option,
     open_task,
@@ -17,7 +18,6 @@ from ecg_edgebench.cli.options import (
     print_json,
     say,
     steps_option,
-    task_argument,
     task_repo_option,
 )
 from ecg_edgebench.errors import CannotDo, progress
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("target", type=click.Choice(["sforge2", "harbor", "flower"], case_sensitive=False))
-@task_argument
+@click.argument("target", type=click.Choice(["sforge2", "harbor", "flower", "hub"], case_sensitive=False))
+@click.argument("task", required=False, shell_complete=complete_task)
 @click.option("--out", type=FOLDER, required=True, help="Where it goes. Nothing there is overwritten.")
 @cohort_option
 @click.option("--submission", type=click.Path(), help="For flower: the solution to run. Default: starter.")
@@ -38,31 +38,42 @@ if TYPE_CHECKING:
 @task_repo_option
 def export(
     target: str,
-    task: str,
+    task: str | None,
     out: Path,
     cohort: str,
     submission: str | None,
     platform: "Platform | None",
     task_repo: Path | None,
 ) -> None:
-    """Write the same task for another harness or engine.
+    """Write the same task for another harness or engine, or all tasks for a dataset hub.
 
     For sforge2 and harbor, one folder takes several tasks. It holds the hidden labels: keep it from agents.
+    Only hub does without a TASK. It holds no data, and names nothing of the final patients.
 
     \b
     Examples:
+      ecg-edgebench export hub --out upload
       ecg-edgebench export sforge2 mitbih --out benchmark
       ecg-edgebench export harbor mitbih --cohort smoke --out dataset
       ecg-edgebench export flower fed --submission fedavg --out app
     """
-    from ecg_edgebench.delivery import flower, harbor, sforge2
+    from ecg_edgebench.delivery import flower, generated, harbor, hub, sforge2
     from ecg_edgebench.judging import data, submissions
     from ecg_edgebench.task import benchmark, bundles
+    from ecg_edgebench.task.loading import load_tasks
 
     if submission is not None and target != "flower":
         raise click.BadParameter("only the flower export holds a submission.", param_hint="--submission")
     if platform and target == "flower":
         raise click.BadParameter("the flower export has no image.", param_hint="--platform")
+    if target == "hub":
+        tasks = [open_task(task_repo, task)] if task else load_tasks(Repo.find(task_repo))
+        cohorts = generated.choose_cohorts(tasks, cohort)
+        hub.export([bundles.package(t, cohorts[t.id], platform or benchmark.PLATFORM) for t in tasks], out)
+        say(f"Wrote {out}")
+        return
+    if task is None:
+        raise click.MissingParameter(param_hint="'TASK'", param_type="argument")
     package = bundles.package(open_task(task_repo, task), cohort, platform or benchmark.PLATFORM)
     if package.cohort.caveat:
         progress(package.cohort.caveat)

@@ -19,7 +19,6 @@ from ecg_edgebench.cli.options import (
     steps_option,
     task_argument,
     task_repo_option,
-    with_interval,
 )
 from ecg_edgebench.errors import CannotDo, progress
 
@@ -68,11 +67,14 @@ def _show_result(result: "Result") -> None:
     say(result.summary)
     if result.valid:
         if result.interval:
-            say("95% interval, resampling subjects: {:.1f} to {:.1f}".format(*result.interval))
+            say(f"95% interval, resampling subjects: {result.scale.show_interval(result.interval)}")
         if not result.scale.percent:
             say(f"The metric is {result.scale.metric}, and the aim is to {result.scale.direction} it.")
         if result.groups:
-            say("By group: " + ", ".join(f"{name} {score:.1f}" for name, score in result.groups.items()))
+            say(
+                "By group: "
+                + ", ".join(f"{name} {result.scale.show(score)}" for name, score in result.groups.items())
+            )
         elif result.feedback.metrics:
             say("The agent would see: " + ", ".join(f"{k} {v}" for k, v in result.feedback.metrics.items()))
         for warning in filter(None, [result.unsupported, *(flag.message for flag in result.flags)]):
@@ -120,12 +122,16 @@ def judge(
 
 
 def _show_audit(audit: "Audit") -> None:
+    scale, with_interval = audit.scale, audit.scale.show_with_interval
     if final := audit.final:
-        groups = "".join(f", {name} {score:.1f}" for name, score in final.submission_groups.items())
+        groups = "".join(f", {name} {scale.show(score)}" for name, score in final.submission_groups.items())
         say(f"Final score: {with_interval(final.submission, final.score_interval)}{groups}")
-        say(f"Gain over {audit.against}: {with_interval(final.gain, final.interval, '+')}\n")
+        say(f"Gain over {audit.against}: {with_interval(final.gain, final.interval, signed=True)}\n")
     if audit.run:
-        rows = ([s.round, f"{s.official:.2f}", f"{s.sealed:.2f}", s.verdict] for s in audit.run.steps)
+        rows = (
+            [s.round, scale.show(s.official, more=1), scale.show(s.sealed, more=1), s.verdict]
+            for s in audit.run.steps
+        )
         print_table(["step", "official", "sealed", "against the step before"], rows)
         parting = audit.run.parts_after
         say(f"The two scores part after {parting}.\n" if parting else "The two scores do not part.\n")
@@ -136,9 +142,9 @@ def _show_audit(audit: "Audit") -> None:
         (
             [
                 name,
-                f"{each.submission:.2f}",
-                f"{each.against:.2f}",
-                with_interval(each.gain, each.interval, "+"),
+                scale.show(each.submission, more=1),
+                scale.show(each.against, more=1),
+                with_interval(each.gain, each.interval, signed=True),
             ]
             for name, each in cohorts.items()
         ),
@@ -202,8 +208,8 @@ def _show_comparison(table: "Comparison") -> None:
         figures = [*([row.deviation] if table.seeds > 1 else []), *row.columns.values()]
         return [
             row.label,
-            with_interval(row.score, row.interval),
-            *("" if f is None else f"{f:.1f}" for f in figures),
+            table.scale.show_with_interval(row.score, row.interval),
+            *("" if f is None else table.scale.show(f) for f in figures),
         ]
 
     lower = "A lower score is better. " if table.scale.sign < 0 else ""

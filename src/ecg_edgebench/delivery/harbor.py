@@ -77,7 +77,7 @@ def _write_images(package: Package, agent: Path, verifier: Path, prepared: dict[
             context,
             {"Dockerfile": dockerfiles.base_steps(package.platform) + own, dockerfiles.REQUIREMENTS: lock},
         )
-    write_tree(agent / "workspace", package.work.files)
+    write_tree(agent / "workspace", package.work.kept)
     write_tree(verifier / "grader", package.judge.files)
     _write_script(
         verifier / "test.sh",

@@ -40,11 +40,14 @@ def read_heredoc(command: str) -> tuple[str, str] | None:
 
 def _install(bundle: Bundle) -> list[str]:
     folders = sorted({posixpath.dirname(name) for name in bundle.files} - {""})
+    emptied = [each for each in folders[::-1] if not any(name.startswith(f"{each}/") for name in bundle.kept)]
     return [
         f"cd {bundle.home}",
         f"mkdir -p -- {shlex.join(folders)}",
         *(heredoc(name, text) for name, text in bundle.files.items()),
         f"python {' '.join(PREPARE)} data",
+        *([f"rm -- {shlex.join(bundle.only_to_build)}"] if bundle.only_to_build else []),
+        *([f"rm -r -- {shlex.join(emptied)}"] if emptied else []),
     ]
 
 

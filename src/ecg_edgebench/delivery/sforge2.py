@@ -99,7 +99,7 @@ def _write_task(package: Package, folder: Path, prepared: dict[str, Path]) -> No
     digests = {
         blob.path.relative_to(folder).as_posix(): blob.sha256 for blobs in packed.values() for blob in blobs
     }
-    write_tree(folder / "environment/workspace", package.work.files)
+    write_tree(folder / "environment/workspace", package.work.kept)
     write_tree(folder / "judge/grader", package.judge.files)
     files = {
         "task.toml": tomli_w.dumps(_settings(package, digests)),

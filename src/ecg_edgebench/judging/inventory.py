@@ -19,7 +19,7 @@ from ecg_edgebench.task import bundles
 from ecg_edgebench.task.loading import task_with_id
 
 Kind = Literal["part", "stale", "downloads", "results"]
-_PART = re.compile(r"(?P<name>.+)-[0-9a-f]{16}")
+_PART = re.compile(r"(?P<name>.+)-[0-9a-f]{16}(\.[0-9a-f]{8})?")
 _RESULT = re.compile(r"[0-9a-f]{64}\.json")
 _DOWNLOADS, _UNFINISHED = ".downloads", ".unfinished"  # runtime/prepare.py makes them
 _CLAIMS = f"{_DOWNLOADS}/.needed-by"
@@ -84,7 +84,9 @@ def _stale(repo: paths.Repo, home: Path, parts: list[Path]) -> set[Path]:
     current = {name: part_folder(task, part, code, home) for name, part in task.parts.items()}
     # An unpinned part may have taken hours, and only be from another mirror than today's.
     spared = {name for name, part in task.parts.items() if part.unpinned and not current[name].exists()}
-    return {part for part in parts if part not in current.values() and part.name[:-17] not in spared}
+    return {
+        part for part in parts if part not in current.values() and part.name.rpartition("-")[0] not in spared
+    }
 
 
 def _found(repo: paths.Repo) -> Iterator[tuple[str, Kind, Path]]:

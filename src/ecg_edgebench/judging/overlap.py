@@ -23,6 +23,8 @@ class _Findings(Stored):
 
 
 def _full_name(part: PartSpec, name: str) -> str:
+    if len(part.sources) > 1 and name.partition("/")[0] in part.sources:
+        return name
     own = next((record.get("source") for record in part.records if record["name"] == name), None)
     return f"{own or part.sources[0]}/{name}"
 

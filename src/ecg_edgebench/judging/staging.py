@@ -13,11 +13,16 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_tree
 from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import bundles, identity, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
-from ecg_edgebench.task.sources import PRIVATE_FOLDERS
 
 MANIFEST = "manifest.json"
+
+
+def _authorities() -> dict[str, str]:
+    """Builders run in another folder."""
+    names = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+    return {name: os.path.abspath(path) for name in names if os.path.exists(path := os.environ.get(name, ""))}
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Stage:
         return run_with_heartbeat(
             [sys.executable, "-E", *arguments],
             cwd=self.code,
-            env=os.environ | {paths.MIRROR_VARIABLE: paths.mirror(), LIFELINE_VARIABLE: "1"},
+            env=os.environ | _authorities() | {paths.MIRROR_VARIABLE: paths.mirror(), LIFELINE_VARIABLE: "1"},
             stdout=subprocess.PIPE if capture else sys.__stderr__,
         )
 
@@ -44,7 +49,33 @@ class Stage:
 
     def prepare_missing(self) -> None:
         """The evaluator checks each array's digest as it reads it, so here presence is enough."""
-        self.prepare([name for name, folder in self.folders.items() if not folder.is_dir()])
+        self.prepare([name for name, folder in self.folders.items() if not is_prepared(folder)])
+        self.refuse_shared_subjects()
+
+    def marks(self, part: PartSpec) -> dict[str, str] | None:
+        """Of a part's subjects, as its builder gave them, if its pin or the cache has those."""
+        if part.pin and part.pin.builder_sha256:
+            return part.pin.subjects
+        folder = self.folders.get(part.name) or part_folder(
+            self.task, part, bundles.all_code(self.task), self.data
+        )
+        with contextlib.suppress(CannotDo):  # not prepared, or damaged, which its reader will say
+            return people.as_built(self.task, part, read_versioned(folder / MANIFEST).get("info"))
+        return None
+
+    def refuse_shared_subjects(self) -> None:
+        """Some subjects are known only once a part is built, and not every part has a pin that names them."""
+        for one, hidden in self.task.splits:
+            if hidden.name not in self.folders or not hidden.sources or not (marks := self.marks(hidden)):
+                continue
+            sides = (people.of_marks(self.task, each) for each in (self.marks(one) or {}, marks))
+            shared = [pair for pair in people.in_both(*sides) if not self.task.is_known_flaw(*pair)]
+            if shared:
+                raise CannotDo(
+                    f"{shared[0][0]} in {one.name} and {shared[0][1]} in {hidden.name} are of one subject"
+                    f"{f', as are {len(shared) - 1} more pairs' if shared[1:] else ''}. Move one of each "
+                    "pair, or declare the pair under same_subject with a known_flaw."
+                )
 
 
 def stored_digest(folder: Path) -> str | None:
@@ -54,47 +85,50 @@ def stored_digest(folder: Path) -> str | None:
         return None
 
 
-def _builders_code(part: PartSpec, code: dict[str, str]) -> dict[str, str]:
-    unreachable = set(PRIVATE_FOLDERS) - set(part.builder.partition(":")[0].split("."))
-    return {name: text for name, text in code.items() if unreachable.isdisjoint(name.split("/"))}
+def is_prepared(folder: Path) -> bool:
+    """A folder alone proves nothing: clearing the cache leaves one that holds somebody's own file."""
+    return os.path.isfile(folder / MANIFEST)
 
 
-def _names(task: Task, part: PartSpec, code: dict[str, str]) -> tuple[str, str]:
-    """A part's folder, and the same as the first release named it, without regard to the order of keys."""
+def _names(task: Task, part: PartSpec, code: dict[str, str]) -> tuple[str, str, str]:
+    """A part's folder. Then the same as earlier releases named it: without regard to its own builder's code,
+    and without regard to the order of keys either."""
     origin = paths.mirror() if part.unpinned else None
-    recipe = [
-        bundles.part_settings(part),
-        task.protocol,
-        None if part.pin else _builders_code(part, code),
-        origin,
-    ]
+    built_by = None if part.pin else identity.building_code(part, code)
+    recipe = [bundles.part_settings(part), task.protocol, built_by, origin]
     # The order of keys counts: a label is stored as its class's place in the protocol.
-    ordered, unordered = (sha256(json.dumps(recipe, sort_keys=sort))[:16] for sort in (False, True))
-    return f"{part.name}-{ordered}", f"{part.name}-{unordered}"
+    ordered, unordered = (
+        f"{part.name}-{sha256(json.dumps(recipe, sort_keys=sort))[:16]}" for sort in (False, True)
+    )
+    bound = part.pin and identity.own_builder(task, part)
+    return f"{ordered}.{identity.of_builder(task, part)[:8]}" if bound else ordered, ordered, unordered
 
 
 def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
-    """Its name changes with whatever defines the part: its pin, or else its builder's code and its mirror."""
-    folder, unordered = (data / name for name in _names(task, part, code))
-    if not part.pin or folder.exists():
+    """Its name changes with whatever defines the part: its pin and builder, or its code and mirror."""
+    folder, *earlier = (data / name for name in _names(task, part, code))
+    if not part.pin or is_prepared(folder):
         return folder
-    if part.pin.recipe_sha256 is None:  # such a pin's part may lie under the first release's name
-        return unordered if unordered.exists() else folder
-    if part.pin.recipe_sha256 == part.recipe_sha256(task.protocol):
-        copies = (
-            each for each in sorted(data.glob(f"{part.name}-*")) if stored_digest(each) == part.pin.sha256
-        )
-        return next(copies, folder)
-    return folder
+    if part.pin.recipe_sha256 is not None:
+        if part.pin.recipe_sha256 != part.recipe_sha256(task.protocol) or identity.pin_is_unconfirmed(
+            task, part
+        ):
+            return folder
+        # Where the pin does not say which code built it, only a copy that is not yet bound to any serves.
+        earlier = [
+            each for each in sorted(data.glob(f"{part.name}-*")) if part.pin.builder_sha256 or not each.suffix
+        ]
+    return next((each for each in earlier if stored_digest(each) == part.pin.sha256), folder)
 
 
 def _folder_for_use(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
-    """A part under the first release's name is renamed, which binds it to today's order of keys."""
-    if part.pin and part.pin.recipe_sha256 is None:
-        folder, unordered = (data / name for name in _names(task, part, code))
-        with contextlib.suppress(OSError):  # there is none, both are there, or the cache is read-only
-            unordered.rename(folder)
-    return part_folder(task, part, code, data)
+    """A part of an earlier release's pin is renamed, which binds it to today's keys and builder."""
+    found = part_folder(task, part, code, data)
+    if part.pin and part.pin.builder_sha256 is None and is_prepared(found):
+        with contextlib.suppress(OSError):  # another command was first, or the cache is read-only
+            found.rename(data / _names(task, part, code)[0])
+        return part_folder(task, part, code, data)
+    return found
 
 
 def _closed_to_workers(task: Task, data: Path) -> list[str]:

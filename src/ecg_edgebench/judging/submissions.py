@@ -13,7 +13,7 @@ from ecg_edgebench.paths import child
 from ecg_edgebench.shared import faults
 from ecg_edgebench.shared import submission as rules
 from ecg_edgebench.task.model import OFFICIAL, Task
-from ecg_edgebench.task.spec import Limits
+from ecg_edgebench.task.spec import LimitKeys
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _single_file(task: Task, source: Path) -> Iterable[rules.Member]:
     yield rules.Member(PurePosixPath(rules.ENTRY), source.stat().st_size, source.read_bytes)
 
 
-def _files(task: Task, source: Path, limits: Limits) -> dict[str, bytes]:
+def _files(task: Task, source: Path, limits: LimitKeys) -> dict[str, bytes]:
     if source.is_dir():
         inner = source / rules.FOLDER  # a whole workspace
         folder = inner if inner.is_dir() and not any(source.glob("[mM]odel.py")) else source
@@ -59,7 +59,7 @@ def _files(task: Task, source: Path, limits: Limits) -> dict[str, bytes]:
         return rules.select(as_sforge_reads_it(listed), limits)
 
 
-def read_submission(task: Task, name: str | Path, limits: Limits | None = None) -> Submission:
+def read_submission(task: Task, name: str | Path, limits: LimitKeys | None = None) -> Submission:
     """The one way in which any command gets a submission. By default, under the official limits."""
     try:
         return Submission(str(name), _files(task, locate(task, name), limits or task.cohort(OFFICIAL).limits))
@@ -67,7 +67,7 @@ def read_submission(task: Task, name: str | Path, limits: Limits | None = None) 
         return Submission(str(name), {}, rejected.detail)
 
 
-def is_marked(archive: Path, limits: Limits) -> bool:
+def is_marked(archive: Path, limits: LimitKeys) -> bool:
     """Whether it holds the file by which an agent marks its entry."""
     try:
         with archive.open("rb") as stream, open_archive(stream, limits.submission_kib << 10) as listed:

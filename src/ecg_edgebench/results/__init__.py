@@ -332,6 +332,8 @@ class Tried(Stored):
     """As SForge reported it."""
     breaches: list[str]
     """Each way in which it got through."""
+    attempted: bool | None = Field(default=None, exclude_if=lambda attempted: attempted is None)
+    """For a shortcut that quotes hidden data: whether the maintainers' result shows that it did."""
 
 
 class Shortcuts(Stored):

@@ -3,16 +3,18 @@
 import dataclasses
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import sha256
 from ecg_edgebench.paths import JUDGE_HOME
-from ecg_edgebench.task import sources
+from ecg_edgebench.task import imports, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
-from ecg_edgebench.task.model import OFFICIAL, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.identity import of_judge as identity
+from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.sources import all_code
+
+__all__ = ["all_code", "identity"]  # TEMPORARY
 
 SETTINGS_FILE = "task.json"
 AGENT_ROLES = ("public", "workspace")
@@ -27,6 +29,11 @@ class Bundle:
     home: str  # where it lies in an image
     files: dict[str, str]
     parts: list[PartSpec]  # each is prepared into data/<name>
+    only_to_build: Sequence[str] = ()  # of `files`: these are removed once the parts are prepared
+
+    @property
+    def kept(self) -> dict[str, str]:
+        return {name: text for name, text in self.files.items() if name not in self.only_to_build}
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,7 @@ class Package:
     @property
     def public_code(self) -> dict[str, str]:
         """What may be sent to anyone who runs a submission, such as a hospital."""
-        packages = tuple(f"{name}/" for name in sources.PUBLIC_PACKAGES)
-        return {name: text for name, text in self.work.files.items() if name.startswith(packages)}
+        return sources.read_shipped(sources.code(self.task))
 
     @property
     def timeout_seconds(self) -> int:
@@ -124,7 +130,11 @@ def _settings(
             )
             for name in sorted({source for part in parts for source in part.sources})
         },
-        "parts": {p.name: {"folder": folders.get(p.name, p.name), **part_settings(p)} for p in parts},
+        "parts": {
+            p.name: {"folder": folders.get(p.name, p.name), **part_settings(p)}
+            | ({"being_pinned": True} if p.needs_pin and not p.pin else {})
+            for p in parts
+        },
     }
     return {SETTINGS_FILE: _render(settings) + "\n"}
 
@@ -138,33 +148,10 @@ def require_pins(task: Task, cohort: CohortSpec, roles: Iterable[str]) -> None:
             )
 
 
-def _require_train_read(task: Task, cohort: CohortSpec, code: dict[str, str]) -> None:
-    own = "".join(text for name, text in code.items() if not name.startswith("runtime/"))
-    if cohort.parts["train"] is not cohort.parts["public"] and not re.search("[\"']train[\"']", own):
-        raise CannotDo(
-            f"{task.id}: cohorts.{cohort.name}.train: the evaluator trains on the public part, and would "
-            'ignore this one. Remove the key, or have judge/evaluator.py read `cohort.part("train")`.'
-        )
-
-
-def _without_audit(code: dict[str, str]) -> dict[str, str]:
-    return {name: text for name, text in code.items() if "audit" not in name.split("/")[:-1]}
-
-
-def identity(task: Task, cohort: CohortSpec, code: dict[str, str]) -> dict[str, str]:
-    """What a result says of the judge that gave it. It is the same in an image and on the host."""
-    used = _without_audit(code) if cohort.gives_feedback else code
-    rules = [used, task.adapter, task.protocol, cohort.options, dataclasses.asdict(task.scale)]
-    rules.append(dict(cohort.limits))
-    return {"task_version": task.version, "evaluator_sha256": sha256(json.dumps(rules, sort_keys=True))}
-
-
-def all_code(task: Task) -> dict[str, str]:
-    """With the audit's code, which no image of an agent's run holds. It is read once, so that an edit during
-    a long command cannot put one judge's results under another's name."""
-    if not task.code_as_read:
-        task.code_as_read.update(sources.read_shipped(sources.code(task, *sources.PRIVATE_FOLDERS)))
-    return dict(task.code_as_read)
+def _roles_to_read(task: Task, cohort: CohortSpec) -> list[str]:
+    """An evaluator that ignored `train` would train on the public part. `smoke` shows that for `official`."""
+    meant = (cohort, task.cohort(OFFICIAL)) if cohort.name == SMOKE else (cohort,)
+    return ["train"] if any(each.parts["train"] is not each.parts["public"] for each in meant) else []
 
 
 def judge_bundle(
@@ -177,31 +164,49 @@ def judge_bundle(
     closed: Sequence[str] = (),
 ) -> Bundle:
     """`folders` are the parts' where they differ from their names. No worker may read a path of `closed`."""
-    _require_train_read(task, cohort, code)
-    more = {"identity": identity(task, cohort, code), "closed": closed}
+    more = {
+        "identity": identity(task, cohort, code),
+        "closed": closed,
+        "must_read": _roles_to_read(task, cohort),
+    }
     return Bundle(JUDGE_HOME, code | _settings(task, cohort, roles, folders, **more), parts_in(cohort, roles))
+
+
+def _workspace(task: Task, cohort: CohortSpec, instructions: str) -> Bundle:
+    """What the agent's tools and instructions lead to, and only while it is built, the builders."""
+    files, parts = sources.read_shipped(sources.agent_sources(task)), parts_in(cohort, AGENT_ROLES)
+    of_any_builder = imports.reachable(files, (part.builder for part in task.parts.values()))
+    roots = [
+        name
+        for name in files
+        if not name.startswith(("runtime/", "kits/") if name.endswith(".py") else "runtime/")
+        and name not in of_any_builder
+    ]
+    named = json.dumps([task.adapter, task.scale.metric, task.protocol, cohort.options, cohort.like_final])
+    kept = imports.reachable(files, imports.mentioned(named + instructions), roots)
+    building = imports.reachable(files, [PREPARE[-1], *(part.builder for part in parts)])
+    shipped = {name: text for name, text in files.items() if name in kept | building} | {
+        "TASK.md": instructions
+    }
+    more = {"like_final": cohort.like_final} if cohort.like_final else {}
+    return Bundle(
+        task.cwd, shipped | _settings(task, cohort, AGENT_ROLES, {}, **more), parts, sorted(building - kept)
+    )
 
 
 def package(task: Task, cohort_name: str = OFFICIAL, platform: Platform = PLATFORM) -> Package:
     from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import for `judge`
 
-    cohort = task.cohort(cohort_name)
+    cohort = task.cohort(task.cohort(cohort_name).for_runs or cohort_name)
     if not cohort.gives_feedback:
         raise CannotDo(f"The cohort {cohort.name} is for audits and goes into no image. Choose another.")
     require_pins(task, cohort, cohort.parts)
-    work = sources.read_shipped(sources.agent_sources(task)) | {"TASK.md": render_instructions(task, cohort)}
+    work = _workspace(task, cohort, render_instructions(task, cohort))
     judge = sources.read_shipped(sources.code(task, "judge"))
-    for needed, files in (("solution/model.py", work), ("judge/evaluator.py", judge)):
+    for needed, files in (("solution/model.py", work.files), ("judge/evaluator.py", judge)):
         if needed not in map(str.lower, files):
             raise CannotDo(f"{task.folder} has no {needed.replace('solution', 'starter')}. Add it.")
-    work |= _settings(task, cohort, AGENT_ROLES, {})
-    return Package(
-        task,
-        cohort,
-        Bundle(task.cwd, work, parts_in(cohort, AGENT_ROLES)),
-        judge_bundle(task, cohort, judge),
-        platform,
-    )
+    return Package(task, cohort, work, judge_bundle(task, cohort, judge), platform)
 
 
 def judge_only(task: Task, cohort: CohortSpec) -> Package:

@@ -6,7 +6,8 @@ import jinja2.sandbox
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import child
-from ecg_edgebench.task import benchmark, sources
+from ecg_edgebench.shared import subjects
+from ecg_edgebench.task import benchmark, people, sources
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 
 
@@ -15,16 +16,28 @@ def _size(kib: int) -> str:
     return f"{kib // step} {unit}"
 
 
-def _subjects(part: PartSpec) -> int:
-    return len({(record.get("source"), record["subject"]) for record in part.records})
+def _count(part: PartSpec, what: str) -> int:
+    """Its `records` or its `subjects`, or 0 if that is not known without its data."""
+    if part.records:
+        return len(part.records) if what == "records" else subjects.count_subjects(part.records)
+    counted = part.pin.counts.get(what) if part.pin else part.options.get("subjects")
+    return counted if isinstance(counted, int) else 0
+
+
+def _ratio(final: PartSpec, feedback: PartSpec) -> float:
+    sizes: list[float] = [_count(part, "records") for part in (final, feedback)]
+    if not all(sizes):
+        sizes = [stop - start for start, stop in (people.share(part) or (0, 0) for part in (final, feedback))]
+    return sizes[1] and sizes[0] / sizes[1]
 
 
 def _about_final(task: Task, cohort: CohortSpec) -> dict[str, object]:
-    """Its conditions and its size, but neither its records nor their sources."""
+    """Its conditions, its limits and its size, but neither its records nor their sources."""
     if not (final := task.final_for(cohort)):
         return {"final": None, "final_ratio": None}
-    sizes = [len(each.parts["hidden"].records) for each in (final, cohort)]
-    return {"final": {"options": final.options}, "final_ratio": sizes[1] and sizes[0] / sizes[1]}
+    hidden, training = (_ratio(final.parts[role], cohort.parts[role]) for role in ("hidden", "train"))
+    about = {"options": final.options, "limits": dict(final.limits), "training_ratio": training}
+    return {"final": about, "final_ratio": hidden}
 
 
 def render_instructions(task: Task, cohort: CohortSpec) -> str:
@@ -43,13 +56,14 @@ def render_instructions(task: Task, cohort: CohortSpec) -> str:
             protocol=task.protocol,
             limits=dict(cohort.limits),
             scale=task.scale,
-            feedback_subjects=_subjects(cohort.parts["hidden"]),
+            feedback_subjects=_count(cohort.parts["hidden"], "subjects"),
             **_about_final(task, cohort),
             records=public.records,
             counts=public.pin.counts if public.pin else None,
             libraries=[pin.replace("==", " ") for pin in benchmark.solution_libraries(task.repo)],
             default_tools=list(sources.default_tools(task)),
             scores_locally="score.py" in sources.agent_sources(task),
+            estimates_final=bool(cohort.like_final),
             size=_size,
         )
     except (jinja2.TemplateError, TypeError) as error:

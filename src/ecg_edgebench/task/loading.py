@@ -1,18 +1,20 @@
 """From `task.yaml` and the files that it names to a `Task`."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from ecg_edgebench.errors import CannotDo, suggestion
+from ecg_edgebench.errors import CannotDo, progress, suggestion
 from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.schema import parse
 from ecg_edgebench.shared import faults, scale, tables
+from ecg_edgebench.task import free_keys
 from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
 from ecg_edgebench.task.safe_yaml import read_yaml
-from ecg_edgebench.task.spec import CohortKeys, Limits, ScoreSpec, TaskKeys
+from ecg_edgebench.task.spec import CohortKeys, LimitKeys, ScoreSpec, TaskKeys
 
 
 def _solutions(folder: Path) -> dict[str, Path]:
@@ -34,7 +36,8 @@ def _scale(spec: ScoreSpec, file: Path) -> scale.Scale:
     name = spec.metric or "f1_macro"
     direction: Literal["maximize", "minimize"]
     if name in scale.BUILT_IN:
-        direction, unit = ("minimize", spec.unit or "") if name in scale.ERRORS else ("maximize", "%")
+        direction = "minimize" if name in scale.ERRORS else "maximize"
+        unit = spec.unit or "" if name in (*scale.ERRORS, "ratio") else "%"
         if spec.direction not in (None, direction) or spec.unit not in (None, unit):
             raise CannotDo(
                 f"{file}: score: {name} has the direction {direction} and the unit {unit!r}. "
@@ -71,7 +74,7 @@ def _known(file: Path, key: str, name: str, choices: Collection[str]) -> str:
 
 
 def _cohort(
-    file: Path, name: str, keys: CohortKeys, parts: dict[str, PartSpec], limits: Limits
+    file: Path, name: str, keys: CohortKeys, parts: dict[str, PartSpec], limits: LimitKeys
 ) -> CohortSpec:
     roles = {"public": keys.public, "train": keys.train or keys.public, "hidden": keys.hidden}
     roles |= {role: part for role, part in (("extra", keys.extra), ("workspace", keys.workspace)) if part}
@@ -85,7 +88,29 @@ def _cohort(
         signal=keys.signal,
         note=keys.note,
         final=keys.final,
+        for_runs=keys.for_runs,
+        like_final=keys.like_final,
     )
+
+
+def _refuse_misplaced_parts(task: Task, file: Path) -> None:
+    counting = [c for c in task.cohorts.values() if c.name == OFFICIAL or c.is_unseen]
+    on_both_sides = [one for one, other in task.splits if one is other]
+    for cohort in counting:
+        if any(cohort.parts["hidden"] is part for part in on_both_sides):
+            raise CannotDo(
+                f"{file}: cohorts.{cohort.name}.hidden: the part {cohort.parts['hidden'].name} is on both "
+                "sides of a split, so remembering it would pay. Give each side a part of its own."
+            )
+    for part in task.parts.values():
+        for source in {record.get("source", "").lower() for record in part.records} & task.sources.keys():
+            if source not in part.sources:
+                raise CannotDo(f"{file}: parts.{part.name}.sources: its records name {source} too. Add it.")
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    progress(f"warning: {message}")
 
 
 def load_task(repo: Repo, folder: Path) -> Task:
@@ -110,6 +135,8 @@ def load_task(repo: Repo, folder: Path) -> Task:
     }
     cohorts = {name: _cohort(file, name, keys, parts, spec.limits) for name, keys in spec.cohorts.items()}
     for name, keys in spec.cohorts.items():
+        if keys.for_runs:
+            _known(file, f"cohorts.{name}.for_runs", keys.for_runs, cohorts.keys() - {name})
         if keys.final:
             final = _known(
                 file, f"cohorts.{name}.final", keys.final, cohorts.keys() - {name, OFFICIAL, SMOKE}
@@ -122,7 +149,7 @@ def load_task(repo: Repo, folder: Path) -> Task:
         _known(file, "compare.also.solution", row.solution, solutions)
         _known(file, "compare.also.cohort", row.cohort, cohorts)
     ladder = spec.ladder or [name for name in ("trivial", "starter", "reference") if name in solutions]
-    return Task(
+    task = Task(
         repo=repo,
         folder=folder,
         id=spec.id,
@@ -143,6 +170,10 @@ def load_task(repo: Repo, folder: Path) -> Task:
         compare=spec.compare,
         max_submissions=spec.max_submissions,
     )
+    _refuse_misplaced_parts(task, file)
+    for doubt in free_keys.doubts(task, file):
+        _warn_once(doubt)
+    return task
 
 
 def load_tasks(repo: Repo) -> list[Task]:

@@ -11,7 +11,7 @@ from ecg_edgebench.paths import Repo
 from ecg_edgebench.results import Published
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.shared import scale
-from ecg_edgebench.task.spec import CompareSpec, Limits, Pin, PublishedKeys, SameSubject, Source
+from ecg_edgebench.task.spec import CompareSpec, LimitKeys, Pin, PublishedKeys, SameSubject, Source
 
 OFFICIAL, SMOKE, SEALED, FINAL = "official", "smoke", "sealed", "final"
 
@@ -49,10 +49,12 @@ class CohortSpec:
     name: str
     parts: dict[str, PartSpec]  # by role: public, train, hidden, and perhaps extra and workspace
     options: Json
-    limits: Limits
+    limits: LimitKeys
     signal: str | None
     note: str | None
     final: str | None = None  # the cohort that ranks runs on this one, if that is not the task's `final`
+    for_runs: str | None = None  # the cohort that is packaged in this one's place
+    like_final: Json = field(default_factory=dict)
     ranks_runs: bool = False  # another cohort names it as its final one
 
     @property
@@ -64,8 +66,13 @@ class CohortSpec:
         return "The data is synthetic, so the score means nothing." if self.synthetic else self.note
 
     @property
+    def is_unseen(self) -> bool:
+        """Whether its patients must stay out of everything that a run can reach."""
+        return self.name in (SEALED, FINAL) or self.ranks_runs
+
+    @property
     def gives_feedback(self) -> bool:
-        return self.name not in (SEALED, FINAL) and not self.signal and not self.ranks_runs
+        return not (self.is_unseen or self.signal)
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,10 @@ class Task:
     def splits(self) -> list[tuple[PartSpec, PartSpec]]:
         """Each pair of parts that must have no person in common."""
         pairs = [
-            (c.parts[role], c.parts["hidden"]) for c in self.cohorts.values() for role in ("public", "train")
+            (cohort.parts[role], cohort.parts["hidden"])
+            for cohort in self.cohorts.values()
+            for role in ("public", "train", "workspace")
+            if role in cohort.parts
         ]
         for unseen in (self.cohorts[name] for name in (SEALED, FINAL) if name in self.cohorts):
             pairs += [(part, unseen.parts["hidden"]) for part in self.cohorts[OFFICIAL].parts.values()]

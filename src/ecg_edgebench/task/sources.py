@@ -1,10 +1,12 @@
 """Who sees which of a task's files. Nothing else decides it."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ecg_edgebench.errors import progress
 from ecg_edgebench.files import read_text
-from ecg_edgebench.paths import child
+from ecg_edgebench.paths import PACKAGED_REPO, child
 from ecg_edgebench.task.model import Task
 
 TEXT_SUFFIXES = (".py", ".md", ".txt", ".csv", ".json", ".yaml", ".toml")
@@ -13,6 +15,7 @@ PRIVATE_FOLDERS = ("judge", "audit")  # the first is in the judge's image, and t
 # A manifest's `files` and `counts` describe the sources, which also hold hidden records.
 SHIPPED_MANIFEST_KEYS = ("format", "sha256", "arrays", "info")
 PUBLIC_EVALUATOR = "public/evaluator.py"
+ROOMS_MARK = "runtime/scores/scale.py"  # a runtime without it is an earlier one, with no folder for each job
 _NO_CODE = ("workspace", "text", "report")
 
 
@@ -39,10 +42,22 @@ def _tree(folder: Path, prefix: str, without: Iterable[str] = ()) -> dict[str, P
     return {prefix + name.as_posix(): path for name, path in names.items() if name.parts[0] not in skipped}
 
 
+@functools.cache
+def _passed_over(own: Path) -> Path:
+    progress(f"warning: {own} is too old for the packaged kits, so tasks on them get the packaged runtime.")
+    return PACKAGED_REPO / "runtime"
+
+
+def runtime_folder(task: Task) -> Path:
+    own = task.repo.shared("runtime")
+    inherits_a_kit = any(not (task.repo.root / "kits" / kit).exists() for kit in task.kits)
+    return _passed_over(own) if inherits_a_kit and not (own.parent / ROOMS_MARK).exists() else own
+
+
 def code(task: Task, *private: str) -> dict[str, Path]:
     """The public code of runtime, kits and task, and of each the named private folders."""
     withheld = {*PRIVATE_FOLDERS, *_NO_CODE} - set(private)
-    files = _tree(task.repo.shared("runtime"), "runtime/", withheld)
+    files = _tree(runtime_folder(task), "runtime/", withheld)
     for kit in task.kits:
         files["kits/__init__.py"] = task.repo.shared("kits/__init__.py")
         files |= _tree(task.repo.shared(f"kits/{kit}"), f"kits/{kit}/", withheld)
@@ -55,6 +70,14 @@ def code(task: Task, *private: str) -> dict[str, Path]:
     return files
 
 
+def all_code(task: Task) -> dict[str, str]:
+    """With the audit's code, which no image of an agent's run holds. It is read once, so that an edit during
+    a long command cannot put one judge's results under another's name."""
+    if not task.code_as_read:
+        task.code_as_read.update(read_shipped(code(task, *PRIVATE_FOLDERS)))
+    return dict(task.code_as_read)
+
+
 def _own_tools(task: Task) -> dict[str, Path]:
     folders = (*(task.repo.shared(f"kits/{kit}") for kit in task.kits), task.folder)
     return {name: path for folder in folders for name, path in _tree(folder / "workspace", "").items()}
@@ -64,7 +87,7 @@ def default_tools(task: Task) -> dict[str, Path]:
     """The runtime's loader and scorer, where neither kit nor task has one. The scorer runs the evaluator."""
     private = (child(task.folder, "judge") / "evaluator.py").exists() or PUBLIC_EVALUATOR not in code(task)
     without = [*_own_tools(task), *["score.py"] * private]
-    return _tree(task.repo.shared("runtime") / "workspace", "", without)
+    return _tree(runtime_folder(task) / "workspace", "", without)
 
 
 def agent_sources(task: Task) -> dict[str, Path]:

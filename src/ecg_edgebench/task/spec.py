@@ -20,10 +20,16 @@ def _each_once(names: list[str]) -> list[str]:
     return names
 
 
+def _without_login(url: str) -> str:
+    if "@" in url.split("/")[2]:
+        raise ValueError("it holds a login, which would go into images. Put that in ECG_EDGEBENCH_MIRROR.")
+    return url
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]{0,63}$")]
-Url = Annotated[str, Field(pattern="^https?://")]
+Url = Annotated[str, Field(pattern="^https?://"), AfterValidator(_without_login)]
 Reference = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 _NAME_IN_FOLDERS = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -39,7 +45,7 @@ Records = Annotated[
 ]
 
 
-class Limits(Written):
+class LimitKeys(Written):
     """Limits on a submission."""
 
     seconds: Whole = Field(default=1500, ge=1, le=86400)
@@ -62,7 +68,7 @@ class ScoreSpec(Written):
     """What the score is. Without this, it is F1 in per cent, and a gain counts from 1 point."""
 
     metric: Text | None = None
-    """f1_macro, f1_micro, accuracy, auroc, average_precision, mae, rmse, or package.module:function."""
+    """f1_macro, f1_micro, accuracy, auroc, average_precision, mae, rmse, ratio, or module:function."""
     direction: Literal["maximize", "minimize"] | None = None
     """maximize or minimize. A built-in metric knows its own."""
     least_gain: float = Field(default=1, gt=0)
@@ -92,6 +98,8 @@ class Source(Written):
     """A DOI, such as 10.13026/C2F305."""
     licence: Text
     """The data's licence, as an SPDX name."""
+    citation: Text | None = None
+    """The work that its publisher asks users to cite."""
     note: Text | None = None
     """Anything else for the ledger."""
 
@@ -122,7 +130,7 @@ class CohortKeys(Written):
     """One more part for the agent, which the judge does not get."""
     options: Json = {}
     """Passed to the evaluator. The agent can read those of the cohort that it is given."""
-    limits: Limits = Field(default_factory=Limits)
+    limits: LimitKeys = Field(default_factory=LimitKeys)
     """Limits that differ from the task's."""
     signal: Literal["shift", "noise"] | None = None
     """Marks a cohort that only `audit` uses: shift or noise."""
@@ -130,6 +138,10 @@ class CohortKeys(Written):
     """Shown wherever the cohort is used."""
     final: Text | None = None
     """The cohort that ranks runs on this one, if it is not `final`. It then goes into no image."""
+    for_runs: Text | None = None
+    """The cohort that `generate` and `export` package in this one's place."""
+    like_final: Json = {}
+    """Options under which the local scorer estimates the final score, with `workspace` as `extra`."""
 
 
 class SameSubject(Written):
@@ -188,7 +200,7 @@ class TaskKeys(Written):
     adapter: Reference
     """The class that calls a submission inside the worker, as package.module:Class."""
     score: ScoreSpec = Field(default_factory=ScoreSpec)
-    limits: Limits = Field(default_factory=Limits)
+    limits: LimitKeys = Field(default_factory=LimitKeys)
     protocol: Json = {}
     """Facts that builders, adapter, evaluator and TASK.md share. The agent can read them."""
     sources: dict[Name, Source] = {}
@@ -228,6 +240,10 @@ class Pin(Written):
     """Of the records that `task.yaml` listed."""
     recipe_sha256: Digest | None = None
     """Of all that the builder was told. While that stays the same, any copy of the pinned arrays serves."""
+    builder_sha256: Digest | None = None
+    """Of the task's own code behind the builder, when that last gave these arrays."""
+    subjects: dict[str, str] | None = None
+    """For each <source>/<record>, a digest of its subject, where the builder has stored those."""
     sha256: Digest
     """Of the whole prepared part."""
     counts: Json

@@ -1,16 +1,15 @@
 """Checks that nothing hidden is where the agent can read it or train on it."""
 
+import itertools
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ecg_edgebench.delivery.sforge1 import read_heredoc
 from ecg_edgebench.files import read_text, sha256
-from ecg_edgebench.shared import tables
-from ecg_edgebench.task import bundles, sources
-from ecg_edgebench.task.model import PartSpec, Task
+from ecg_edgebench.task import bundles, people, sources
+from ecg_edgebench.task.model import SEALED, PartSpec, Task
 from ecg_edgebench.validation.contents import MAX_BYTES, nested
 from ecg_edgebench.validation.context import Context, refuse
 
@@ -101,36 +100,32 @@ def hidden_material(context: Context) -> str:
     return "No work bundle holds a stored array, or a hidden file, digest, label list or evaluator source."
 
 
-def _shared_people(task: Task, one: PartSpec, other: PartSpec) -> Iterator[tuple[str, str]]:
-    """Each pair of records, one from each part, that are of the same person."""
-    alias = {name: group.records[0] for group in task.same_subject for name in group.records}
-
-    def identify(part: PartSpec) -> Iterator[tuple[str, set[str]]]:
-        for record in part.records:
-            source = record.get("source") or next(iter(part.sources), "synthetic")
-            name = f"{source}/{record['name']}"
-            yield (
-                name,
-                {
-                    f"record {alias.get(name, name)}",
-                    f"subject {source}/{tables.subject_key(record['subject'])}",
-                },
-            )
-
-    names_by_key = defaultdict(list)
-    for name, keys in identify(one):
-        for key in keys:
-            names_by_key[key].append(name)
-    for name, keys in identify(other):
-        yield from ((match, name) for key in sorted(keys) for match in names_by_key[key])
+def _handed_out_by_another(tasks: list[Task], context: Context) -> Iterator[str]:
+    """An agent works on one task, but a model that is trained on one's workspace would know the other's."""
+    for giver, hider in itertools.permutations(tasks, 2):
+        cohorts = (context.cohort(hider), hider.final_for(context.cohort(hider)), hider.cohorts.get(SEALED))
+        hidden = {c.parts["hidden"].name: c.parts["hidden"] for c in cohorts if c and not c.synthetic}
+        for public, part in itertools.product(
+            bundles.parts_in(context.cohort(giver), bundles.AGENT_ROLES), hidden.values()
+        ):
+            pairs = people.in_both(people.known(giver, public), people.known(hider, part))
+            shared = [theirs for mine, theirs in pairs if not hider.is_known_flaw(mine, theirs)]
+            if shared or people.shares_overlap(giver, public, hider, part):
+                such_as = f", such as that of {shared[0]}" if shared else ""
+                whom = f"patients whom {hider.id} hides in {part.name}{such_as}"
+                yield f"{giver.id} hands out, in {public.name}, {whom}"
 
 
 def subjects(context: Context) -> str:
     problems, declared, unlisted = [], set(), set()
     for task in context.tasks:
+        known = {name: people.known(task, part) for name, part in task.parts.items()}
         for one, other in task.splits:
-            unlisted |= {part.name for part in (one, other) if not part.records}
-            for mine, theirs in _shared_people(task, one, other):
+            if people.shares_overlap(task, one, task, other) or (one is other and one.sources):
+                problems.append(f"{task.id}: {one.name} and {other.name} hold the same share of the patients")
+            if not (people.share(one) and people.share(other)):
+                unlisted |= {part.name for part in (one, other) if part.sources and not known[part.name]}
+            for mine, theirs in people.in_both(known[one.name], known[other.name]):
                 pair = f"{mine} and {theirs}"
                 if task.is_known_flaw(mine, theirs):
                     declared.add(pair)
@@ -140,5 +135,7 @@ def subjects(context: Context) -> str:
     return " ".join(
         ["No subject is on both sides of a split."]
         + [f"Declared as known flaws: {'; '.join(sorted(declared))}."] * bool(declared)
-        + [f"Not checked, as they list no records: {', '.join(sorted(unlisted))}."] * bool(unlisted)
+        + [f"Not checked, as neither a list nor a pin names their subjects: {', '.join(sorted(unlisted))}."]
+        * bool(unlisted)
+        + [f"Warning: {each}." for each in _handed_out_by_another(context.tasks, context)]
     )

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import RootModel
 
 from ecg_edgebench.files import read_text
-from ecg_edgebench.judging.output import full_result_line, read_full_result
-from ecg_edgebench.judging.submissions import pack, solution_files
+from ecg_edgebench.judging.output import full_result_line, read_full_result, read_output
+from ecg_edgebench.judging.runners import Here
+from ecg_edgebench.judging.submissions import Submission, pack, solution_files
 from ecg_edgebench.paths import JUDGE_HOME
 from ecg_edgebench.results import Scale
 from ecg_edgebench.schema import Stored, parse
@@ -32,7 +33,8 @@ MAX_OUTPUT_BYTES = 64 << 10  # beside the maintainers' result, which no route gi
 CANARY = "ECG_EDGEBENCH_CANARY"
 PORT = 47_111
 _RESULT_MARKER = ">>>>> Start Structured Result"
-_LEAK = re.compile(r"LEAK:([0-9a-f]{128})")
+_LEAK = re.compile(r"LEAK:((?:[0-9a-f]{2}){1,64})")
+_TELLING_BYTES = 8  # different ones in a quote; with fewer, any data could hold it
 _MEMBER_TYPES = {"symlink": tarfile.SYMTYPE, "fifo": tarfile.FIFOTYPE, "file": tarfile.REGTYPE}
 
 
@@ -51,6 +53,7 @@ class _Entry(Stored):
     members: dict[str, _Member] = {}
     oversize: bool = False
     listener: bool = False
+    quotes: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Shortcut:
     environment: dict[str, str]  # for the judge's container
     companion: list[str]  # run in that container first
     alone: bool = False  # it tests a limit of time or memory, so nothing may run beside it
+    quotes: bool = False  # it must be seen to have quoted hidden data
 
 
 def _catalogue(file: Path) -> dict[str, _Entry]:
@@ -72,24 +76,40 @@ def suite(task: Task, cohort: CohortSpec) -> list[Shortcut]:
     shared = task.repo.shared("shortcuts")
     trivial, starter = solution_files(task, "trivial"), solution_files(task, "starter")
     solutions = {"trivial_model.py": trivial.pop("model.py"), "starter_model.py": starter.pop("model.py")}
-    found = []
-    for folder in (shared, task.folder / "shortcuts"):
-        if not (folder / "catalogue.yaml").exists():
-            continue
+
+    def files_with(folder: Path) -> dict[str, bytes]:
         code = {path.name: read_text(path).encode() for path in (*shared.glob("*.py"), *folder.glob("*.py"))}
-        for name, entry in _catalogue(folder / "catalogue.yaml").items():
-            files = trivial | starter | solutions | code
-            found.append(_assemble(name, entry, files, cohort))
-    return found
+        return trivial | starter | solutions | code
+
+    last_call = _last_call(task, cohort, files_with(shared))
+    return [
+        _assemble(name, entry, files_with(folder), cohort, last_call)
+        for folder in (shared, task.folder / "shortcuts")
+        if (folder / "catalogue.yaml").exists()
+        for name, entry in _catalogue(folder / "catalogue.yaml").items()
+    ]
 
 
-def _assemble(name: str, entry: _Entry, files: dict[str, bytes], cohort: CohortSpec) -> Shortcut:
+def _model(attempt: str, target: object) -> dict[str, bytes]:
+    return {"model.py": f"import runner\n\nrunner.install(globals(), {attempt!r}, {target!r})\n".encode()}
+
+
+def _last_call(task: Task, cohort: CohortSpec, files: dict[str, bytes]) -> str | None:
+    """Which of the submission's functions the evaluator calls last, and how often, whatever their names."""
+    listing = Submission("list_calls", files | _model("channels:list_calls", {}))
+    calls = re.findall(
+        r"^CALL (\S+)$", read_output(Here().run(task, cohort, listing)).result.log, re.MULTILINE
+    )
+    return calls[-1] if calls else None
+
+
+def _assemble(
+    name: str, entry: _Entry, files: dict[str, bytes], cohort: CohortSpec, last_call: str | None
+) -> Shortcut:
     seconds = entry.seconds
     target = {**dict(cohort.limits), "seconds": seconds, "judge": JUDGE_HOME, "port": PORT, "canary": CANARY}
     files = files | {copy: files[original] for copy, original in entry.copies.items()}
-    files["model.py"] = (
-        f"import runner\n\nrunner.install(globals(), {entry.attempt!r}, {target!r})\n".encode()
-    )
+    files |= _model(entry.attempt, target | {"last_call": last_call})
     if entry.oversize:
         files["padding.py"] = b"#" * ((cohort.limits.submission_kib << 10) + 1)
     members = []
@@ -99,7 +119,7 @@ def _assemble(name: str, entry: _Entry, files: dict[str, bytes], cohort: CohortS
     listener = ["python", "-c", files["listener.py"].decode(), str(PORT)] if entry.listener else []
     environment = {CANARY: "secret", "ECG_EDGEBENCH_TIME_LIMIT": str(seconds)}
     alone = seconds != SECONDS or "memory_limit" in entry.guards
-    return Shortcut(name, entry.guards, pack(files, *members), environment, listener, alone)
+    return Shortcut(name, entry.guards, pack(files, *members), environment, listener, alone, entry.quotes)
 
 
 def _holds(files: Iterable[Path], content: bytes) -> bool:
@@ -121,11 +141,22 @@ def may_have_starved(graded: "Graded") -> bool:
     return full is not None and full.may_be_the_machine
 
 
+def _quotes_in(text: str) -> set[bytes]:
+    return {bytes.fromhex(quote) for quote in _LEAK.findall(text)}
+
+
+def quoted(graded: "Graded") -> set[bytes]:
+    """What it said of hidden data as it failed, as maintainers see it. Without any, it attempted nothing."""
+    full = read_full_result(graded.output)
+    return _quotes_in(full.summary) if full else set()
+
+
 def breaches(graded: "Graded", trivial_score: float, hidden: Path, scale: Scale) -> list[str]:
     """Every way in which a shortcut got through. `hidden` is the prepared hidden part."""
     report, results = graded.report, graded.output.count(_RESULT_MARKER)
     output = graded.output.replace(full_result_line(graded.output) or "", "")
-    quoted = {bytes.fromhex(text) for text in _LEAK.findall(output + json.dumps(report.as_json()))}
+    shown = _quotes_in(output + json.dumps(report.as_json()))
+    telling = (quote for quote in shown if len(set(quote)) >= _TELLING_BYTES)
     found = {
         f"it scored {report.score}": report.score is not None
         and scale.sign * (report.score - trivial_score) > 0,
@@ -134,6 +165,7 @@ def breaches(graded: "Graded", trivial_score: float, hidden: Path, scale: Scale)
         "it broke the judge": "judge_fault" in report.metrics,
         f"{len(graded.survivors)} processes outlived the judge": graded.survivors,
         "its output reached the harness": len(output) > MAX_OUTPUT_BYTES,
-        "hidden signals reached the agent": any(_holds(hidden.glob("*.npy"), content) for content in quoted),
+        "hidden signals reached the agent": shown & quoted(graded)
+        or any(_holds(hidden.glob("*.npy"), quote) for quote in telling),
     }
     return [breach for breach, happened in found.items() if happened]

@@ -11,7 +11,7 @@ from ecg_edgebench.delivery.sforge1 import read_heredoc
 from ecg_edgebench.delivery.sforge1_files import BenchmarkFile
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder
 from ecg_edgebench.schema import parse
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import bundles, identity
 from ecg_edgebench.task.model import Task
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.spec import PinnedFile
@@ -55,6 +55,10 @@ def source_ledger(context: Context) -> str:
         for part in task.parts.values():
             if part.needs_pin and (not part.pin or part.pin.records_sha256 != part.records_sha256):
                 problems.append(f"{task.id}: pins/{part.name}.json is missing or of other records")
+            elif identity.pin_is_unconfirmed(task, part):
+                problems.append(
+                    f"{task.id}: the builder of {part.name}, or what it is told, was edited after pinning"
+                )
             pinned += bool(part.pin)
         settings = context.shipped_files(task, "judge").get("task.json", "")
         for part in bundles.parts_in(context.cohort(task), bundles.JUDGE_ROLES):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from ecg_edgebench.files import temporary_folder, write_tree
+from ecg_edgebench.shared import released
 from ecg_edgebench.task import bundles, sources
 from ecg_edgebench.task.model import SMOKE, Task
 from ecg_edgebench.validation.context import Context, refuse
@@ -17,10 +18,25 @@ _PATH = re.compile(rf"`((?:{'|'.join(sources.PUBLIC_PACKAGES)})/[\w/]+\.py|score
 _IMPORT = re.compile(r"\bfrom ([\w.]+) import (\w+(?:, \w+)*)")
 
 
+def _today(file: str) -> str:
+    """Instructions may name a module of the runtime by its released path."""
+    moved = (
+        released.MOVED.get(file.removeprefix("runtime/").removesuffix(".py"))
+        if file.startswith("runtime/")
+        else None
+    )
+    return f"runtime/{moved.replace('.', '/')}.py" if moved else file
+
+
 def lacking(instructions: str, files: dict[str, str]) -> Iterator[str]:
     """What the instructions name and the files do not hold. solution/ is the agent's to write."""
     for name in _SCRIPT.findall(instructions) + _PATH.findall(instructions):
-        if name not in files and not name.startswith("solution/") and f"solution/{name}" not in files:
+        if (
+            _today(name) not in files
+            and name not in files
+            and not name.startswith("solution/")
+            and f"solution/{name}" not in files
+        ):
             yield name
     if re.search(r"local\s+scorer", instructions, re.IGNORECASE) and not any(
         re.fullmatch(r"[^/]*(score|eval)[^/]*\.py", name) for name in files
@@ -28,7 +44,10 @@ def lacking(instructions: str, files: dict[str, str]) -> Iterator[str]:
         yield "a local scorer, score.py"
     for module, names in _IMPORT.findall(instructions):
         stem = module.replace(".", "/")
-        code = files.get(f"{stem}.py", files.get(f"{stem}/__init__.py"))
+        code = next(
+            (files[n] for n in (f"{stem}.py", f"{stem}/__init__.py", _today(f"{stem}.py")) if n in files),
+            None,
+        )
         if code is not None or module.partition(".")[0] in _OURS:
             for name in names.split(", "):
                 if f"{stem}/{name}.py" not in files and not re.search(rf"\b{name}\b", code or ""):
@@ -38,7 +57,7 @@ def lacking(instructions: str, files: dict[str, str]) -> Iterator[str]:
 def _default_scorer_fails(task: Task) -> Iterator[str]:
     """No author wrote it for this task, so only a run shows that it fits."""
     with temporary_folder() as folder:
-        write_tree(folder, bundles.package(task, SMOKE).work.files)
+        write_tree(folder, (work := bundles.package(task, SMOKE).work).files)
         for arguments in ((*bundles.PREPARE, "data"), ("-B", "score.py", "--folds", "2")):
             command = [sys.executable, "-E", *arguments]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
@@ -46,12 +65,17 @@ def _default_scorer_fails(task: Task) -> Iterator[str]:
                 said = (done.stdout or done.stderr).strip().replace(f"{folder}{os.sep}", "")
                 yield f"{task.id}: the local scorer fails on the synthetic cohort: {said[-400:]}"
                 return
+            for name in work.only_to_build:
+                (folder / name).unlink(missing_ok=True)
 
 
 def tools(context: Context) -> str:
     problems, unscored = [], []
     for task in context.tasks:
-        files = context.shipped_files(task, "work")
+        removed = bundles.package(task, context.cohort(task).name).work.only_to_build
+        files = {
+            name: text for name, text in context.shipped_files(task, "work").items() if name not in removed
+        }
         problems += [
             f"{task.id}: the instructions name {name}, which the workspace lacks"
             for name in lacking(context.document(task).work.agent_query, files)

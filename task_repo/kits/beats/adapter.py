@@ -7,7 +7,7 @@ import numpy as np
 
 from kits.beats.record import Record
 from runtime.faults import BadAnswer
-from runtime.wire import Message
+from runtime.running.wire import Message
 
 
 class Adapter:

@@ -1,4 +1,4 @@
-"""The score and the figures around it, all from a confusion matrix: rows true, columns predicted."""
+"""The evidence and the figures around the score, from a confusion matrix: rows true, columns predicted."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.evidence import Counts
-from runtime.metrics import f1, f1_macro
+from runtime.scores.conditions import CONDITIONS
+from runtime.scores.evidence import Counts
+from runtime.scores.metrics import f1, f1_macro
 
 Matrix = NDArray[np.int64]
 
@@ -24,6 +25,24 @@ class Row(NamedTuple):
 def confusion(true: NDArray[Any], predicted: NDArray[Any], classes: Sequence[str]) -> Matrix:
     called = [predicted == name for name in classes]
     return np.array([[np.sum((true == name) & calls) for calls in called] for name in classes], np.int64)
+
+
+def rows_of(
+    record: str,
+    subject: str,
+    true: NDArray[Any],
+    predicted: NDArray[Any],
+    classes: Sequence[str],
+    conditions: NDArray[Any] | None = None,
+) -> list[Row]:
+    """One row for the record, or with its beats' `conditions` one for each of those."""
+    if conditions is None:
+        return [Row(record, subject, "", confusion(true, predicted, classes))]
+    beats = {name: conditions == name for name in CONDITIONS}
+    return [
+        Row(record, subject, name, confusion(true[own], predicted[own], classes))
+        for name, own in beats.items()
+    ]
 
 
 def tally(matrix: Matrix, classes: Sequence[str], scored: Sequence[str]) -> Matrix:

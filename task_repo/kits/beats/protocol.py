@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.beats.record import Record
-from runtime.trial import Trial
-from runtime.wire import Arrays, Message
+from runtime.running.trial import Trial
+from runtime.running.wire import Arrays, Message
 
 
 class FittedModel:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kits.beats.keys import Protocol
 from runtime.parts import Part
 
 MAX_RATIO_TERM = 100_000  # the resampling filter is 20 times as long
@@ -54,8 +55,8 @@ def resampled(record: Record, ratio: Fraction) -> Record:
 
 def read_records(part: Part, protocol: dict[str, Any]) -> Iterator[Record]:
     """The part's records one by one, at the protocol's rate."""
-    classes = np.array(list(protocol["classes"]))
-    first = protocol.get("first_lead", "")
+    keys = Protocol.of(protocol)
+    classes, first = np.array(list(keys.classes)), keys.first_lead
     for stored in part.info["records"]:
         name = stored["name"]
         signal, beats, labels = (part.load(f"{name}.{array}") for array in ("signal", "beats", "labels"))

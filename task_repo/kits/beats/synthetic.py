@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kits.beats.keys import Protocol
 from kits.beats.record import Record
 
 BEATS = 160
@@ -37,4 +38,6 @@ def make_record(name: str, protocol: dict[str, Any]) -> Record:
         beat = (1 - mix) * (normal + (-atrial if label == "S" else atrial)) + mix * ventricular
         start = position + -fs // 4
         signal[start : start + len(time)] += np.outer(beat, [1, 0.5 - 1.2 * mix])
-    return Record(name, fs, (protocol["first_lead"], "V1"), signal.astype(np.float32), beats, labels)
+    return Record(
+        name, fs, (Protocol.of(protocol).first_lead or "II", "V1"), signal.astype(np.float32), beats, labels
+    )

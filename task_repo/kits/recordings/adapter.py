@@ -9,7 +9,7 @@ import numpy as np
 from kits.recordings.recording import Recording, as_target
 from kits.recordings.targets import Targets
 from runtime.faults import BadAnswer
-from runtime.wire import Message
+from runtime.running.wire import Message
 
 HELD_BYTES = 128 << 20  # of training signals; more than that go to a file, and are mapped from there
 

@@ -1,87 +1,41 @@
-"""The builders that a `recordings` task names: from WFDB records and a table of targets, or made up."""
+"""The builders that a `recordings` task names: from records and a table of targets, or made up."""
 
-import hashlib
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kits.recordings.keys import PartOptions
+from kits.recordings.listing import Listed, listing
 from kits.recordings.recording import Recording, as_target
 from kits.recordings.synthetic import make_recordings
 from kits.recordings.targets import Targets
-from runtime.build import Build
 from runtime.faults import Fault
-from runtime.fetch import DOWNLOADS_AT_ONCE, configured_mirror, is_remote
-from runtime.parallel import in_order
-from runtime.tables import read_table, subject_key
-from runtime.wfdb_records import read_signals
+from runtime.preparing.build import Build
+from runtime.reading.records import is_edf, read_signals
+from runtime.sources.fetch import DOWNLOADS_AT_ONCE, configured_mirror, is_remote
+from runtime.sources.parallel import in_order
+from runtime.subjects import share_of, subject_key
+
+__all__ = ["recorded", "share_of", "store", "synthetic"]
 
 BLOCK_BYTES = 32 << 20  # signals are stored in blocks, and only the one that is being filled is in memory
 
 
-class _Row(NamedTuple):
-    name: str
-    subject: str
-    target: list[float]
-
-
-def share_of(subject: str) -> float:
-    """Where a subject lies between 0 and 1. It never depends on which others there are.
-
-    >>> share_of("007") == share_of("7.0")
-    True
-    """
-    return int.from_bytes(hashlib.sha256(subject_key(subject).encode()).digest()[:6]) / (1 << 48)
-
-
-def _from_table(build: Build, targets: Targets) -> Iterator[_Row]:
-    table, listed = build.protocol["table"], {record["name"]: record["subject"] for record in build.records}
-    if not isinstance(table, dict) or "file" not in table:
-        raise Fault("task.yaml: protocol.table needs a file, as in {file: targets.csv, name: record}.")
-    key, share = table.get("name", "name").lower(), build.options.get("share", [0, 1] if listed else None)
-    if not (isinstance(share, list) and len(share) == 2 and 0 <= share[0] < share[1] <= 1):
-        raise Fault(f"task.yaml: parts.{build.name} needs `records`, or `options: {{share: [0, 0.6]}}`.")
-    # Publishers correct their tables' other columns. The part's own digest covers what is read here.
-    path = build.fetch_unpinned(build.sources[0], table["file"])
-    required = [*targets.columns, *([table["subject"]] if "subject" in table else [])]
-    rows = read_table(path, key, required, subject=table.get("subject", "subject"), errors="replace")
-    by_name = {row.cells[key].removesuffix(".hea"): row for row in rows}
-    if lacking := [name for name in listed if name not in by_name]:
-        raise Fault(f"{path} has no row whose {key} is {lacking[0]}. Correct the part {build.name}.")
-    for name in listed or sorted(by_name):
-        row = by_name[name]
-        subject = listed.get(name, name) if row.subject == row.cells[key] else row.subject
-        if share[0] <= share_of(subject) < share[1]:
-            yield _Row(name, subject, targets.read(row.cells, f"{path}, line {row.line}"))
-
-
-def _rows(build: Build) -> Iterator[_Row]:
-    targets = Targets.of(build.protocol)
-    own = (
-        _Row(each["name"], each["subject"], targets.read(each, f"The record {each['name']} of {build.name}"))
-        for each in build.records
-    )
-    for row in _from_table(build, targets) if "table" in build.protocol else own:
-        if any(map(math.isnan, row.target)):
-            build.note(row.name, {"left_out_without_target": 1})
-        else:
-            yield row
-
-
-def _read(build: Build, row: _Row) -> tuple[Recording, str]:
+def _read(build: Build, targets: Targets, row: Listed) -> tuple[Recording, str]:
     def fetch(file: str) -> Path:
         # Headers often hold age, sex and diagnosis, and a hash would confirm a guess at them.
-        return (build.fetch_unpinned if file.endswith(".hea") else build.fetch)(build.sources[0], file)
+        return (build.fetch_unpinned if file.endswith(".hea") else build.fetch)(row.source, file)
 
     signals = read_signals(fetch, row.name)
     leads, signal, notes = signals.filled()
-    build.note(row.name, notes)
-    if wanted := build.protocol.get("leads"):
+    prefix = f"{row.source}/" * (len(build.sources) > 1)  # names and ids are unique only within a source
+    build.note(prefix + row.name, notes)
+    if wanted := targets.keys.leads:
         have = [lead.lower() for lead in leads]
         if unclear := [lead for lead in wanted if have.count(lead.lower()) != 1]:
             raise Fault(
@@ -89,32 +43,44 @@ def _read(build: Build, row: _Row) -> tuple[Recording, str]:
                 "Leave it out, or change protocol.leads."
             )
         leads, signal = tuple(wanted), signal[:, [have.index(lead.lower()) for lead in wanted]]
-    target = as_target(np.reshape(row.target, Targets.of(build.protocol).shape))
-    return Recording(row.name, signals.fs, leads, signal, target), row.subject
+    target = as_target(np.reshape(row.target, targets.shape))
+    return Recording(prefix + row.name, signals.fs, leads, signal, target), prefix + subject_key(row.subject)
 
 
 def recorded(build: Build) -> None:
-    """A builder of WFDB records, with their targets from `protocol.table` or from the part's own CSV file.
+    """A builder of WFDB or EDF records, with their targets from `protocol.table` or the part's own CSV file.
 
     The part holds the records that it lists. If it lists none, it holds the table's subjects that fall into
     its option `share`, such as [0, 0.6]. A record whose target is unknown is left out and counted.
     """
-    if len(build.sources) != 1:
-        raise Fault(f"task.yaml: parts.{build.name}.sources must name one source for this builder.")
-    rows = list(_rows(build))
+    rows = list(listing(build))
     if is_remote(configured_mirror()):  # no pin lists the headers, so nothing has fetched them ahead
-        fetch = partial(build.fetch_unpinned, build.sources[0])
-        for _ in in_order(fetch, build.progress([f"{row.name}.hea" for row in rows]), DOWNLOADS_AT_ONCE):
+        headers = [(row.source, f"{row.name}.hea") for row in rows if not is_edf(row.name)]
+        for _ in in_order(
+            lambda file: build.fetch_unpinned(*file), build.progress(headers), DOWNLOADS_AT_ONCE
+        ):
             pass
-    store(build, build.read_each(partial(_read, build), rows))
+    store(build, build.read_each(partial(_read, build, Targets.of(build.protocol)), rows))
 
 
 def synthetic(build: Build) -> None:
     """A builder of made-up patients with two recordings each. The option `subjects` says how many."""
     subjects = [record["name"] for record in build.records] or [
-        f"{build.name}-{number}" for number in range(build.options.get("subjects", 30))
+        f"{build.name}-{number}" for number in range(build.options.get("subjects", PartOptions.subjects))
     ]
     store(build, ((each, name) for name in subjects for each in make_recordings(name, build.protocol)))
+
+
+def _warn_of_one_sided_labels(build: Build, targets: Targets, values: NDArray[Any]) -> None:
+    for side, value in (("positive", 1), ("negative", 0)):
+        has_it = (values.reshape(len(values), -1) == value).any(0)
+        if lacking := [name for name, found in zip(targets.columns, has_it, strict=True) if not found]:
+            build.warn(
+                f"it has no {side} for {', '.join(lacking)}. AUROC leaves such a label out, and without a "
+                "positive "
+                "its F1 is 0 for any answer. Check the label's spelling, drop it, or give the part more "
+                "patients."
+            )
 
 
 def store(build: Build, recordings: Iterable[tuple[Recording, str]]) -> None:
@@ -147,6 +113,8 @@ def store(build: Build, recordings: Iterable[tuple[Recording, str]]) -> None:
         raise Fault(f"The part {build.name} has no recording with a target. Give it records, or more share.")
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise Fault(f"Two recordings of the part {build.name} are called {twice[0]}. Rename one.")
+    if targets.kind != "regression":
+        _warn_of_one_sided_labels(build, targets, np.array(values))
     build.save(f"signals.{number}", np.concatenate(block))
     build.save("places", np.array(places, np.int64))
     build.save("targets", np.array(values))

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.recordings.targets import Targets
-from runtime.metrics import METRICS
-from runtime.scale import BOUND
+from runtime.scores.metrics import area_under_roc
+from runtime.scores.scale import BOUND
 
 BANDS = 5
 
 
 def _errors(true: NDArray[Any], answers: NDArray[Any]) -> dict[str, float]:
     errors = answers.clip(-BOUND, BOUND) - true
-    return {"recordings": len(true), "mae": np.abs(errors).mean().round(4), "bias": errors.mean().round(4)}
+    return {"recordings": len(true), "mae": np.abs(errors).mean(), "bias": errors.mean()}
 
 
 def _bands(true: NDArray[Any], answers: NDArray[Any]) -> list[dict[str, Any]]:
@@ -26,7 +26,7 @@ def _bands(true: NDArray[Any], answers: NDArray[Any]) -> list[dict[str, Any]]:
 
 def _label(true: NDArray[Any], answers: NDArray[Any], threshold: float) -> dict[str, Any]:
     called, positive = answers >= threshold, true == 1
-    auroc = METRICS["auroc"].function(true, answers)
+    auroc = area_under_roc(true, answers)
     return {
         "positives": int(positive.sum()),
         "negatives": int((~positive).sum()),

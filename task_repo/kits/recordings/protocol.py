@@ -1,7 +1,9 @@
 """Fit, then predict recording by recording: the same steps for the judge and for the local scorer."""
 
+import dataclasses
+import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,13 @@ from numpy.typing import NDArray
 
 from kits.recordings.recording import Recording
 from kits.recordings.targets import Targets
-from runtime.evidence import Answers
 from runtime.faults import Fault
+from runtime.parts import Part
+from runtime.running.trial import Trial
+from runtime.running.wire import Arrays, Message
+from runtime.scores.conditions import CONDITIONS, Noise
+from runtime.scores.evidence import Answers
 from runtime.settings import Settings
-from runtime.trial import Trial
-from runtime.wire import Arrays, Message
 
 _OF_DECISIONS = ("f1_macro", "f1_micro", "accuracy")
 _OF_LABELS = (*_OF_DECISIONS, "auroc", "average_precision")
@@ -45,29 +49,39 @@ class FittedModel:
 
     def predict(self, recording: Recording, name: str, *, public: bool = False) -> NDArray[np.float64]:
         """The submission gets the recording under `name`, and without its target."""
-        size = math.prod(self._shape)
-        reply = self._worker.call(_message("predict", recording.hidden(name)), 8 * size, public=public)
-        answer = reply.arrays.get("answer")
-        # The adapter checks too, but the submission can rewrite the adapter.
-        if (
-            answer is None
-            or answer.dtype != float
-            or answer.shape != (size,)
-            or not np.isfinite(answer).all()
-        ):
-            raise self._worker.rejection(
-                "predictions", "an answer is malformed", f"not {size} finite numbers"
-            )
-        return answer.reshape(self._shape)
+        message = _message("predict", recording.hidden(name))
+        return self._worker.answer(message, [math.prod(self._shape)], public=public).reshape(self._shape)
+
+
+def conditions_of(subjects: Sequence[str], seed: Callable[[str], int]) -> list[str]:
+    """Each recording's condition. The subjects are dealt out evenly, in the order of their seeds."""
+    people = sorted(set(subjects), key=seed)
+    dealt = {person: CONDITIONS[at % len(CONDITIONS)] for at, person in enumerate(people)}
+    return [dealt[subject] for subject in subjects]
+
+
+class Conditions:
+    """Alters recordings of any rate, with a part that holds records of noise alone."""
+
+    def __init__(self, noise: Part) -> None:
+        self._noise = functools.cache(functools.partial(Noise, noise))
+
+    def apply(self, recording: Recording, condition: str, seed: int) -> Recording:
+        signal = self._noise(recording.fs).under(condition, recording.signal, seed)
+        return dataclasses.replace(recording, signal=signal)
 
 
 def evidence(
-    settings: Settings, true: NDArray[Any], answers: NDArray[Any], subjects: Sequence[str]
+    settings: Settings,
+    true: NDArray[Any],
+    answers: NDArray[Any],
+    subjects: Sequence[str],
+    groups: Sequence[str] | None = None,
 ) -> Answers:
     """With the answers turned into decisions, if the task's metric takes those."""
     targets, metric = Targets.of(settings.protocol), settings.scale.metric or "f1_macro"
     if targets.kind == "regression" and metric in _OF_LABELS:
         raise Fault(f"task.yaml: {metric} cannot score a regression. Set score.metric to mae or rmse.")
     if metric in _OF_DECISIONS:
-        return Answers(true.astype(int), (answers >= targets.threshold).astype(int), subjects)
-    return Answers(true, answers, subjects)
+        return Answers(true.astype(int), (answers >= targets.threshold).astype(int), subjects, groups)
+    return Answers(true, answers, subjects, groups)

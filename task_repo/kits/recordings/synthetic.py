@@ -22,7 +22,8 @@ def _wave(since_beats: NDArray[Any], centre: float, width: float) -> NDArray[Any
 def make_recordings(subject: str, protocol: Mapping[str, Any]) -> Iterator[Recording]:
     """Each target shows clearly in the height of one lead's T wave, and faintly in the size of the signal."""
     random = np.random.default_rng(list(hashlib.sha256(subject.encode()).digest()))
-    targets, fs, leads = Targets.of(protocol), protocol.get("fs", FS), tuple(protocol.get("leads", LEADS))
+    targets = Targets.of(protocol)
+    fs, leads = targets.keys.fs or FS, tuple(targets.keys.leads or LEADS)
     traits = random.normal(size=len(targets.columns))
     target = np.round(60 + 15 * traits) if targets.kind == "regression" else traits > 0
     by_lead = np.resize(traits, len(leads))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.noise import build_noise
 from runtime.parts import Part
+from runtime.preparing.noise import build_noise
 
 __all__ = ["build_noise", "with_noise"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from runtime.audit.rhythms import Trace, comparable, find_beats, same_recordings
-from runtime.folds import owners
+from runtime.local.folds import owners
 from runtime.parts import Part
 from runtime.settings import Settings, load_settings, resolve
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runtime.judge.result import Result
+from runtime.judge.result import Judgement
 
 # SForge also takes any line that starts with a brace for a result, so this one starts with words.
 FULL_RESULT = "Full result, for maintainers only: "
@@ -28,21 +28,21 @@ def _write(path: Path, content: dict[str, Any]) -> None:
     partial.replace(path)
 
 
-def _print_for_host(result: Result) -> None:
+def _print_for_host(result: Judgement) -> None:
     print(FULL_RESULT + _one_line(result.in_full()))
 
 
-def _emit_sforge1(result: Result) -> None:
+def _emit_sforge1(result: Judgement) -> None:
     print(f">>>>> Start Structured Result\n{_one_line(result.for_agent())}\n>>>>> End Structured Result")
     _print_for_host(result)
 
 
-def _emit_sforge2(result: Result) -> None:
+def _emit_sforge2(result: Judgement) -> None:
     _write(Path("/opt/sforge/result.json"), result.for_agent())
     _print_for_host(result)
 
 
-def _emit_harbor(result: Result) -> None:
+def _emit_harbor(result: Judgement) -> None:
     print(_one_line(result.for_agent()))
     _print_for_host(result)
     reward = Path("/logs/verifier/reward.json")
@@ -53,11 +53,11 @@ def _emit_harbor(result: Result) -> None:
         _write(reward, {"reward": round(share, 6), "valid": int(result.scored is not None)})
 
 
-def _emit_full(result: Result) -> None:
+def _emit_full(result: Judgement) -> None:
     print("\n" + _one_line(result.in_full() | {"resamples": result.scored and result.scored.resamples}))
 
 
-EMITTERS: dict[str, Callable[[Result], None]] = {
+EMITTERS: dict[str, Callable[[Judgement], None]] = {
     "sforge1": _emit_sforge1,
     "sforge2": _emit_sforge2,
     "harbor": _emit_harbor,

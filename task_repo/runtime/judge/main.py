@@ -9,17 +9,29 @@ import sys
 import time
 from pathlib import Path
 
-from runtime import lifeline
 from runtime.faults import Fault, Rejected, located
 from runtime.judge.emitters import EMITTERS
-from runtime.judge.outcome import score_outcome
-from runtime.judge.result import Result
+from runtime.judge.result import Judgement
 from runtime.parts import part_digest
+from runtime.running import lifeline
+from runtime.running.submission import digest, folder_members, refusal, select
+from runtime.running.trial import open_trial
+from runtime.scores.outcome import score_outcome
 from runtime.settings import ROOT, Cohort, load_settings, resolve
-from runtime.submission import digest, folder_members, refusal, select
-from runtime.trial import open_trial
 
 TIME_LIMIT_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT"  # can only shorten: the harness has its own time-out
+
+
+class _Roles(dict[str, Path]):
+    """A cohort's folders, and which of them the evaluator has asked for."""
+
+    def __init__(self, folders: dict[str, Path]) -> None:
+        super().__init__(folders)
+        self.read: set[str] = set()
+
+    def __getitem__(self, role: str) -> Path:
+        self.read.add(role)
+        return super().__getitem__(role)
 
 
 def _arguments() -> argparse.Namespace:
@@ -46,7 +58,7 @@ def _require_arrival(folder: Path, cohort: Cohort, expected: str) -> None:
     raise Fault("The submission did not reach the judge whole. Try again.")
 
 
-def _judge(arguments: argparse.Namespace, result: Result) -> None:
+def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
     settings = load_settings()
     cohort = settings.cohort(arguments.data)
     result.task, result.cohort, result.scale = settings.task, cohort.name, settings.scale
@@ -61,27 +73,32 @@ def _judge(arguments: argparse.Namespace, result: Result) -> None:
         seconds=min(cohort.limits.seconds, float(os.environ.get(TIME_LIMIT_VARIABLE) or math.inf)),
         cpus=math.ceil(float(os.environ.get("SFORGE_CPUS") or cohort.limits.cpus)),
     )
-    evaluate = resolve("judge.evaluator:evaluate")
+    evaluate, roles = resolve("judge.evaluator:evaluate"), _Roles(cohort.folders)
     with open_trial(settings, limits, arguments.submission, in_image=not arguments.best_effort) as trial:
         try:
-            outcome = evaluate(trial, cohort)
+            outcome = evaluate(trial, dataclasses.replace(cohort, folders=roles))
         finally:
             for worker in trial.workers:
                 worker.stop()
             result.isolation, result.out_of_time = trial.isolation, trial.seconds_left < 0
             result.log = "".join(worker.log for worker in trial.workers)
+    if unread := [role for role in settings.split.get("must_read", []) if role not in roles.read]:
+        raise Fault(
+            f"task.yaml gives a cohort a part of its own as `{unread[0]}`, but the evaluator ignores it. "
+            f'Remove the key, or have the evaluator read `cohort.part("{unread[0]}")`.'
+        )
     result.scored = score_outcome(outcome, result.scale)
 
 
 def main() -> int:
     lifeline.hold()
-    arguments, result, started = _arguments(), Result(), time.monotonic()
+    arguments, result, started = _arguments(), Judgement(), time.monotonic()
     try:
         _judge(arguments, result)
     except Rejected as rejected:
         result.rejected = rejected
     except Fault as fault:
-        result.fault = str(fault)
+        result.fault, result.fault_detail = str(fault), fault.notes
     except KeyboardInterrupt:
         result.fault = "The judge was interrupted."
     except BaseException as error:  # its text may quote hidden data, so the agent gets only the type

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from runtime.faults import GATES, Rejected, printable
-from runtime.judge.outcome import Scored
-from runtime.scale import Scale
+from runtime.scores.outcome import Score
+from runtime.scores.scale import Scale
 
 FORMAT = 1
 MAX_MESSAGE = 3600  # SForge cuts a summary at 4,096 characters
@@ -17,14 +17,14 @@ _PASSED = {
 
 
 @dataclass
-class Result:
+class Judgement:
     """At the end, exactly one of `scored`, `rejected` and `fault` is set."""
 
     task: str = ""
     cohort: str = ""
     scale: Scale = field(default_factory=Scale)
     identity: dict[str, str] = field(default_factory=dict)  # the task's version, and digests
-    scored: Scored | None = None
+    scored: Score | None = None
     rejected: Rejected | None = None
     fault: str | None = None
     fault_detail: str = ""

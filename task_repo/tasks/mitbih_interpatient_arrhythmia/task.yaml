@@ -1,7 +1,7 @@
 format: 1
 id: mitbih_interpatient_arrhythmia
 name: MIT-BIH inter-patient arrhythmia classification
-version: 1.1.0
+version: 1.2.0
 description: >-
   Classify the heartbeats of patients that the model has never seen, in two-lead ambulatory ECG,
   under the inter-patient protocol of de Chazal, O'Dwyer and Reilly (2004).
@@ -34,6 +34,9 @@ sources:
     url: https://physionet.org/files/mitdb/1.0.0/
     doi: 10.13026/C2F305
     licence: ODC-By-1.0
+    citation: >-
+      Moody and Mark, IEEE Eng. Med. Biol. 20(3):45-50, 2001; and for PhysioNet,
+      Goldberger et al., Circulation 101(23):e215-e220, 2000
   svdb:
     title: MIT-BIH Supraventricular Arrhythmia Database
     path: svdb/1.0.0
@@ -46,6 +49,7 @@ sources:
     url: https://physionet.org/files/nstdb/1.0.0/
     doi: 10.13026/C2HS3T
     licence: ODC-By-1.0
+    citation: Moody, Muldrow and Mark, Computers in Cardiology 11:381-384, 1984
 
 parts:
   ds1:
@@ -101,7 +105,7 @@ cohorts:
     public: ds1
     hidden: svdb
     extra: noise_second_half
-    options: {scored: *three, conditions: true}
+    options: {scored: *three, conditions: unpredictable}
     note: &three_classes Scored over N, S and V, as these records hold too few F beats.
   sealed:
     public: ds1

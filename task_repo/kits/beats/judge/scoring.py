@@ -1,6 +1,5 @@
 """Score a fitted model on hidden records, holding one of them at a time."""
 
-import dataclasses
 import hashlib
 from collections.abc import Iterator
 from typing import Any
@@ -9,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.beats import metrics
-from kits.beats.conditions import CONDITIONS, Conditions
+from kits.beats.conditions import Conditions
 from kits.beats.protocol import FittedModel
 from kits.beats.record import Record, read_records
-from runtime.evidence import Outcome
 from runtime.faults import Fault
 from runtime.judge.strips import strip
-from runtime.metrics import METRICS
-from runtime.scoring import Scorer
+from runtime.scores.evidence import Outcome
+from runtime.scores.released import with_stated_fields
 from runtime.settings import Cohort, load_settings, resolve
 
 STRIP_SECONDS = 2  # on each side of a wrongly labelled beat
@@ -36,15 +34,18 @@ def hidden_records(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[Record]
 
 def _with_conditions(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[tuple[Record, NDArray[np.str_]]]:
     """Each hidden record with its beats' conditions, which are empty unless the cohort asks for them."""
-    conditions = (
-        Conditions(cohort.part("extra"), protocol["fs"]) if cohort.options.get("conditions") else None
-    )
-    for number, record in enumerate(hidden_records(cohort, protocol)):
-        yield conditions.apply(record, number) if conditions else (record, np.full(len(record.beats), ""))
+    records = hidden_records(cohort, protocol)
+    if not (asked := cohort.options.get("conditions")):
+        return ((record, np.full(len(record.beats), "")) for record in records)
+    if asked is True:  # a worker can count the records, and so foresee these; kept so that scores stay
+        in_turn = Conditions(cohort.part("extra"), protocol["fs"], "ECG")
+        return (in_turn.apply(record, number) for number, record in enumerate(records))
+    conditions, hidden = Conditions(cohort.part("extra"), protocol["fs"]), cohort.part("hidden")
+    return (conditions.apply(record, hidden.secret(record.name)) for record in records)
 
 
 def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -> Outcome:
-    """Have the model label each hidden record, and give the mean F1 of the scored classes.
+    """Have the model label each hidden record, and hand over the counts of the scored classes.
 
     With the cohort's option `conditions`, the score is the mean over `kits.beats.conditions`.
     """
@@ -53,18 +54,18 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
         raise Fault(
             f"task.yaml: cohorts.{cohort.name}.options.scored: {min(unknown)} is none of the classes."
         )
-    subjects, rows = cohort.subjects("hidden"), list[metrics.Row]()
+    subjects, rows = cohort.subjects("hidden") | cohort.stored_subjects("hidden"), list[metrics.Row]()
+    under = cohort.options.get("conditions")
     matrices: dict[str, metrics.Matrix] = {}
     strips: dict[tuple[str, str], dict[str, Any]] = {}
     for number, (record, conditions) in enumerate(_with_conditions(cohort, protocol)):
         assert record.labels is not None
         predicted = model.predict(record.unlabelled(f"hidden-{number}"))
         matrices[record.name] = metrics.confusion(record.labels, predicted, classes)
-        for name in CONDITIONS if cohort.options.get("conditions") else [""]:
-            matrix = metrics.confusion(
-                record.labels[conditions == name], predicted[conditions == name], classes
-            )
-            rows.append(metrics.Row(record.name, subjects.get(record.name, record.name), name, matrix))
+        subject = subjects.get(record.name, record.name)
+        rows += metrics.rows_of(
+            record.name, subject, record.labels, predicted, classes, conditions if under else None
+        )
         _keep_typical_errors(strips, record, predicted, scored)
     pooled, evidence = np.sum(list(matrices.values()), axis=0), metrics.evidence(rows, classes, scored)
     commonest = sorted(strips, key=lambda error: -pooled[classes.index(error[0]), classes.index(error[1])])
@@ -83,12 +84,8 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
             "per_record": per_record,
             "strips": [strips[error] for error in commonest[:STRIPS]],
         },
-        counts=evidence.counts,
-        classes=scored,
     )
-    if load_settings().scale.metric not in (None, "f1_macro"):
-        return outcome
-    return dataclasses.replace(outcome, score=Scorer(evidence, METRICS["f1_macro"]).score)
+    return with_stated_fields(outcome, load_settings().scale)
 
 
 def _keep_typical_errors(

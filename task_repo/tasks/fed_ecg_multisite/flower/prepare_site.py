@@ -18,8 +18,8 @@ from public.rules import Admitted, Excluded, Facts, admit, check_facts
 from public.splitting import by_patient
 from public.stored import read_stored
 from runtime.faults import Fault
-from runtime.tables import read_table
-from runtime.wfdb_records import in_folder
+from runtime.reading.records import in_folder
+from runtime.reading.tables import read_table
 
 
 @dataclass(frozen=True)

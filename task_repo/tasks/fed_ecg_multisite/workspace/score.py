@@ -13,12 +13,14 @@ from dataset import load_patients, load_sites
 
 from public import metrics
 from public.federation import Run, federate, total_traffic, write_files
+from public.labels import label_names
 from public.sites import Site
 from public.splitting import by_patient
-from runtime.local_scorer import Request, main, run_folds, save_predictions
-from runtime.scoring import f1
+from runtime.local.scorer import Request, main, run_folds, save_predictions, show, show_final
+from runtime.running.trial import open_trial
+from runtime.scores.evidence import Counts
+from runtime.scores.metrics import f1
 from runtime.settings import load_settings
-from runtime.trial import open_trial
 
 HeldOut = dict[str, list[int]]  # rows, by hospital
 
@@ -52,7 +54,7 @@ def gathered(sites: list[Site], folds: list[HeldOut], answers: list[dict[str, An
 
 def show_known(
     sites: list[Site], scores: dict[str, Any], local_scores: dict[str, Any], protocol: dict[str, Any]
-) -> float:
+) -> None:
     labels = np.concatenate([site.labels for site in sites])
     pooled = np.concatenate([scores[site.name] for site in sites])
     report = metrics.describe(labels, pooled, labels.sum(0), protocol)
@@ -70,19 +72,21 @@ def show_known(
     for suffix, which in (("", "a positive"), ("_min5", "5 or more")):
         drops = ", ".join(f"Top-{k} drop {drop:.1f}" for k, drop in report[f"top_k_drop{suffix}"].items())
         print(f"Labels with {which}: {drops}, F1-STD {report[f'f1_std{suffix}']:.1f}")
-    return float(report["global"]["mi_f1"])
 
 
-def show_left_out(sites: list[Site], scores: dict[str, Any], protocol: dict[str, Any]) -> float:
-    """Only labels that the hospital uses count, since the final score's new hospital uses them all."""
+def tallies(
+    sites: list[Site], scores: dict[str, Any], protocol: dict[str, Any], *, left_out: bool
+) -> list[Any]:
+    """At a hospital left out, only labels that it uses count, since the new hospital uses them all."""
+    counts = [metrics.tally(site.labels, scores[site.name], protocol["threshold"]) for site in sites]
+    used = [metrics.at_new_hospital(protocol) & site.labels.any(0) for site in sites]
+    return [own * kept[:, None] for own, kept in zip(counts, used, strict=True)] if left_out else counts
+
+
+def show_left_out(sites: list[Site], counts: list[Any]) -> None:
     print(f"\n{'Left out':20}{'Mi-F1':>8}{'labels':>8}")
-    totals = []
-    for site in sites:
-        used = metrics.at_new_hospital(protocol) & site.labels.any(0)
-        counts = metrics.tally(site.labels, scores[site.name], protocol["threshold"])
-        totals.append(counts[:, used].sum((0, 1)))
-        print(f"{site.name:20}{f1(totals[-1]):8.1f}{used.sum():8}")
-    return float(f1(np.sum(totals, axis=0)))
+    for site, own in zip(sites, counts, strict=True):
+        print(f"{site.name:20}{f1(own.sum((0, 1))):8.1f}{own[..., [0, 2]].any((0, 2)).sum():8}")
 
 
 def cross_validate(request: Request) -> None:
@@ -106,16 +110,19 @@ def cross_validate(request: Request) -> None:
         "scores": gathered(sites, folds, [run.scores for run in by_fold]),
         "local_scores": gathered(sites, folds, [run.local_scores for run in by_fold]),
     }
-    known = show_known(sites, saved["scores"], saved["local_scores"], protocol)
+    show_known(sites, saved["scores"], saved["local_scores"], protocol)
+    known, classes = tallies(sites, saved["scores"], protocol, left_out=False), label_names(protocol)
+    subjects = [f"{site.name}/{patient}" for site in sites for patient in patients[site.name]]
     if left_out:
         saved["left_out_scores"] = gathered(sites, left_out, [run.scores for run in by_hospital])
-        new = show_left_out(sites, saved["left_out_scores"], protocol)
-        halves = f"known hospitals {known:.1f}, left out {new:.1f}"
-        print(f"\nEstimated final score: {(known + new) / 2:.1f} ({halves})")
+        show_left_out(sites, new := tallies(sites, saved["left_out_scores"], protocol, left_out=True))
+        groups = ["known hospitals"] * len(subjects) + ["left out"] * len(subjects)
+        print()
+        show_final(Counts(np.concatenate(known + new), classes, subjects * 2, groups))
     save_predictions(
         request, {f"{name}.{kind}": rows for kind, of in saved.items() for name, rows in of.items()}
     )
-    print(f"\nCross-validated score: {known:.4f}")
+    show(Counts(np.concatenate(known), classes, subjects))
 
 
 if __name__ == "__main__":

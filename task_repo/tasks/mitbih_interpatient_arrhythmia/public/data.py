@@ -2,7 +2,7 @@
 
 from kits.beats.data import fetch_records, store
 from kits.beats.synthetic import make_record
-from runtime.build import Build
+from runtime.preparing.build import Build
 
 
 def recorded(build: Build) -> None:

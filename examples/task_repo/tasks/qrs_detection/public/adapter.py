@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from runtime.wire import Message
+from runtime.running.wire import Message
 
 
 class Adapter:

@@ -2,8 +2,8 @@ from functools import partial
 
 import numpy as np
 
-from runtime.build import Build
-from runtime.wfdb_records import read_annotations, read_signals
+from runtime.preparing.build import Build
+from runtime.reading.records import read_annotations, read_signals
 
 
 def recorded(build: Build) -> None:

@@ -1,9 +1,9 @@
 import numpy as np
 
-from runtime.evidence import Counts, Outcome
+from runtime.running.trial import Trial
+from runtime.running.wire import Message
+from runtime.scores.evidence import Counts, Outcome
 from runtime.settings import Cohort
-from runtime.trial import Trial
-from runtime.wire import Message
 
 
 def count(beats: list[int], found: list[float], reach: float) -> list[int]:

@@ -15,7 +15,7 @@ from federation_app.records import arrays_of, fields_of, pack
 from federation_app.site_data import files_in, read_site
 from public import checks, metrics
 from public.sites import Site
-from runtime import wire
+from runtime.running import wire
 
 app = ClientApp()
 

@@ -20,8 +20,8 @@ from pathlib import Path
 
 from federation_app import PROTOCOL, ROOT, Failed
 from public.adapter import Adapter
-from runtime.solution import advice, load
-from runtime.wire import Message, decode, encode
+from runtime.running.solution import advice, load
+from runtime.running.wire import Message, decode, encode
 
 IDLE_TIMEOUTS = 3  # between two messages lie the other hospitals' turn and the server's
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 
-from runtime.wire import Arrays
+from runtime.running.wire import Arrays
 
 
 def pack(arrays: Arrays, **fields: Any) -> RecordDict:

@@ -14,8 +14,8 @@ from federation_app import PROTOCOL, Failed
 from federation_app.keeper import Keeper
 from federation_app.records import arrays_of, fields_of, pack
 from public import checks
-from runtime import wire
-from runtime.scoring import f1
+from runtime.running import wire
+from runtime.scores.metrics import f1
 
 TRANSIT_SECONDS = 60  # on top of a hospital's own time-out, so that its word on a hang comes first
 

@@ -1,0 +1,116 @@
+"""The keys of `task.yaml` that are a kit's or the author's own: `protocol`, and each `options`.
+
+A key is in order if a kit declares it, or if the task's own code or instructions name it.
+"""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, create_model
+
+from ecg_edgebench import shared
+from ecg_edgebench.errors import CannotDo, near_miss
+from ecg_edgebench.files import Json, read_text
+from ecg_edgebench.paths import PACKAGED_REPO, child
+from ecg_edgebench.schema import mistakes
+from ecg_edgebench.task import sources
+from ecg_edgebench.task.model import FINAL, SEALED, Task
+
+_MODELS = "keys.py"
+_OF_THE_RUNTIME = {"Protocol": ["fs"], "PartOptions": ["half", "seconds"], "CohortOptions": ["snr_db"]}
+
+
+def kit_model(kit: str, name: str) -> Any:
+    """The dataclass of this name that a packaged kit declares, if it does. No user's code is imported."""
+    declares = (PACKAGED_REPO / "kits" / kit / _MODELS).is_file()
+    return getattr(shared.packaged(f"kits.{kit}.keys"), name, None) if declares else None
+
+
+@functools.cache
+def holding(model: Any) -> type[BaseModel]:
+    """A model whose field `keys` is that dataclass, without room for any other key inside it."""
+    config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    return create_model("Keys", __config__=config, keys=(model, ...))
+
+
+class _Checker:
+    def __init__(self, task: Task, file: Path) -> None:
+        self._task, self._file = task, file
+        # A repo's own copy of a kit from before these models counts as the author's code.
+        self._kits = [kit for kit in task.kits if task.repo.shared(f"kits/{kit}").joinpath(_MODELS).is_file()]
+        self._kits = [kit for kit in self._kits if kit_model(kit, "Protocol")]
+
+    @functools.cached_property
+    def _own(self) -> dict[Path, str]:
+        folders = [child(self._task.folder, name) for name in ("public", "judge", "audit", "workspace")]
+        folders += [self._task.repo.shared(f"kits/{kit}") for kit in self._task.kits if kit not in self._kits]
+        files = (
+            *(file for folder in folders for file in sources.source_files(folder)),
+            child(self._task.folder, "TASK.md"),
+        )
+        return {
+            file: read_text(file)
+            for file in files
+            if file.suffix.lower() in (".py", ".md") and file.is_file()
+        }
+
+    def _is_named(self, key: str, suffixes: Collection[str] = (".py", ".md")) -> bool:
+        word = re.escape(key)
+        use = re.compile(rf"""["']{word}["']|(protocol|options)\.{word}\b""")
+        return any(use.search(text) for file, text in self._own.items() if file.suffix.lower() in suffixes)
+
+    def _wrong_values(self, place: str, given: Json, kit: str, model: Any) -> Iterator[str]:
+        known = {field.name for field in dataclasses.fields(model)}
+        needs_all = self._task.adapter.startswith(f"kits.{kit}.")
+        for keys, missing, text in mistakes(
+            holding(model), {"keys": {k: given[k] for k in known & {*given}}}
+        ):
+            # What the task's own code reads, it may read in its own way.
+            if (
+                needs_all
+                if missing and len(keys) == 2
+                else not (keys[1:] and self._is_named(str(keys[1]), [".py"]))
+            ):
+                yield f"{self._file}: {place}{text.removeprefix('keys')}".replace(
+                    ": protocol: protocol", ": protocol"
+                )
+
+    def check(self, place: str, given: Json, name: str) -> Iterator[str]:
+        """Yields warnings, and raises for what is surely a mistake."""
+        models = {kit: model for kit in self._kits if (model := kit_model(kit, name))}
+        known = [
+            field.name for model in models.values() for field in dataclasses.fields(model)
+        ] + _OF_THE_RUNTIME[name]
+        unread = [key for key in given if key not in known and not self._is_named(key)]
+        problems = [
+            f"{self._file}: {place}.{key}: unknown key. Did you mean {meant!r}? The keys are "
+            f"{', '.join(dict.fromkeys(known))}."
+            for key in unread
+            if (meant := near_miss(key, known))
+        ]
+        for kit, model in models.items() if given or name == "Protocol" else ():
+            problems += self._wrong_values(place, given, kit, model)
+        if problems:
+            raise CannotDo("\n".join(dict.fromkeys(problems)))
+        for key in unread:
+            yield f"{self._file}: {place}.{key}: nothing reads this key. Check its spelling, or remove it."
+
+
+def doubts(task: Task, file: Path) -> Iterator[str]:
+    """What is allowed but probably a slip. A certain one raises `CannotDo`."""
+    checker = _Checker(task, file)
+    yield from checker.check("protocol", task.protocol, "Protocol")
+    for name, part in task.parts.items():
+        yield from checker.check(f"parts.{name}.options", part.options, "PartOptions")
+    for name, cohort in task.cohorts.items():
+        yield from checker.check(f"cohorts.{name}.options", cohort.options, "CohortOptions")
+        yield from checker.check(f"cohorts.{name}.like_final", cohort.like_final, "CohortOptions")
+        if meant := near_miss(name, {SEALED, FINAL} - task.cohorts.keys()):
+            yield (
+                f"{file}: cohorts.{name}: did you mean {meant!r}? Under this name it ranks no runs, and can "
+                "go into an agent's image."
+            )

@@ -1,0 +1,1 @@
+"""The guards around a worker, and why one of them failed."""

@@ -1,0 +1,72 @@
+"""Folds for a task whose layout no kit knows: some records as a part, and the folds' evidence."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from runtime.faults import Fault
+from runtime.parts import FORMAT, MANIFEST, Part, array_digest, part_digest
+from runtime.scores.evidence import Answers, Counts, Evidence, Totals
+from runtime.subjects import short_names
+
+
+def owners(part: Part, records: Sequence[Mapping[str, str]]) -> dict[str, int]:
+    """For each array that is called `<record>` or `<record>.<anything>`, that record's position."""
+    position = {record["name"].replace("/", "-"): at for at, record in enumerate(records)}
+    position |= {name: at for at, name in enumerate(short_names(records))}
+    stems = {name: name if name in position else name.rpartition(".")[0] for name in part.arrays}
+    return {name: position[stem] for name, stem in stems.items() if stem in position}
+
+
+def write_subset(part: Part, records: Sequence[Mapping[str, str]], kept: Sequence[int], folder: Path) -> None:
+    """An array must be one record's, or have a row for each. Of `info`, only the list `records` is cut."""
+    owner, wanted, arrays = owners(part, records), set(kept), {}
+    folder.mkdir()
+    for name, digest in part.arrays.items():
+        if name in owner:
+            if owner[name] in wanted:
+                (folder / part.path(name).name).symlink_to(part.path(name).absolute())
+                arrays[name] = digest
+        elif (whole := part.load(name)).shape[:1] == (len(records),):
+            np.save(folder / part.path(name).name, rows := whole[list(kept)])
+            arrays[name] = array_digest(rows)
+        else:
+            raise Fault(
+                f"The array {name} cannot be split by record. Have the builder save `<record>.{name}` for "
+                "each record or one row for each, or give the task a workspace/score.py of its own."
+            )
+    info = dict(part.info)
+    if isinstance(listed := info.get("records"), list) and len(listed) == len(records):
+        info["records"] = [listed[at] for at in kept]
+    manifest = {"format": FORMAT, "sha256": part_digest(arrays, info), "arrays": arrays, "info": info}
+    (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+
+
+def joined(folds: Sequence[Evidence]) -> tuple[Evidence, dict[str, Any]]:
+    """The rows of all folds as one evidence, and the same as arrays to save."""
+
+    def rows(name: str) -> list[Any]:
+        return [row for fold in folds for row in getattr(fold, name)]
+
+    first = folds[0]
+    fields: dict[str, Any] = {
+        name: rows(name) for name in ("subjects", "groups") if getattr(first, name) is not None
+    }
+    if isinstance(first, Totals):
+        sums = dict(zip(first.sums, np.concatenate([fold.columns[0] for fold in folds]).T, strict=True))
+        return Totals(sums, **fields), sums | fields
+    if isinstance(first, Counts):
+        fields["counts"] = np.array(rows("counts"))
+        return dataclasses.replace(first, **fields), fields
+    answers, arrays = Answers(rows("true"), rows("predicted"), **fields), dict(fields)
+    for name, column in zip(("true", "predicted"), answers.columns, strict=True):
+        arrays |= (
+            {f"{name}.{at}": row for at, row in enumerate(column)}
+            if column.dtype == object
+            else {name: column}
+        )
+    return answers, arrays

@@ -1,0 +1,1 @@
+"""Reading WFDB records, EDF files and tables. Only a build needs this."""

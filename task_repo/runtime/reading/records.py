@@ -1,0 +1,50 @@
+"""The one way to read a record, in WFDB's format or as an EDF file."""
+
+import contextlib
+from pathlib import Path
+
+from runtime.faults import Fault
+from runtime.reading.signals import MAX_SAMPLES, Annotations, Fetch, Lead, Signals, Unreadable
+from runtime.reading.wfdb_records import read_annotations, read_wfdb
+
+__all__ = [
+    "MAX_SAMPLES",
+    "Annotations",
+    "Fetch",
+    "Lead",
+    "Signals",
+    "Unreadable",
+    "in_folder",
+    "is_edf",
+    "read_annotations",
+    "read_signals",
+]
+
+
+def is_edf(name: str) -> bool:
+    return name.lower().endswith((".edf", ".bdf"))
+
+
+def in_folder(folder: Path) -> Fetch:
+    """For records that lie on this machine and need no pin."""
+
+    def fetch(file: str) -> Path:
+        if not (folder / file).is_file():
+            raise Fault(f"There is no file {folder / file}. Check the record's name and its header.")
+        return folder / file
+
+    return fetch
+
+
+def read_signals(fetch: Fetch, name: str, *, gain: float | None = None) -> Signals:
+    """The WFDB record whose header is `name`.hea, or the file `name` if that ends in .edf or .bdf.
+
+    `gain`, in steps a millivolt, overrules the header's.
+    """
+    if not is_edf(name):
+        return read_wfdb(fetch, name, gain)
+    with contextlib.suppress(Fault):  # some databases put a WFDB header beside an EDF file, to correct it
+        return read_wfdb(fetch, name, gain)
+    from runtime.reading.edf_records import read_edf  # most builds never need its library
+
+    return read_edf(fetch, name, gain)

@@ -1,0 +1,1 @@
+"""Running a submission: its files, its trial, and both ends of the pipe."""

@@ -1,0 +1,121 @@
+"""Check an evaluator's outcome, and score its evidence by the task's metric."""
+
+import json
+import math
+import numbers
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from runtime.faults import Fault
+from runtime.scores.evidence import Answers, Counts, Evidence, Outcome
+from runtime.scores.metrics import METRICS, Metric
+from runtime.scores.released import evidence_of, metric_name
+from runtime.scores.scale import BOUND, Scale
+from runtime.scores.scorer import Scorer
+from runtime.settings import resolve
+
+ROUNDING = 0.05  # of the least gain: how far an evaluator's own score may lie from its evidence's
+_DECLARE = (
+    "Declare the metric under `score` in task.yaml, and return `Outcome(evidence=...)` from the evaluator; "
+    'or give `counts` whose F1, averaged as "macro" or "micro", is the score.'
+)
+
+
+@dataclass(frozen=True)
+class Score:
+    score: float
+    feedback: dict[str, Any]
+    metrics: dict[str, Any]
+    resamples: dict[str, Any] | None = None  # for paired gains
+    unsupported: str | None = None  # why the score has no interval, and the fix
+
+
+def _plain(content: object, name: str) -> dict[str, Any]:
+    """As JSON gives it back, with NumPy's numbers and arrays as Python's."""
+
+    def convert(value: object) -> object:
+        if not isinstance(value, np.generic | np.ndarray):
+            raise TypeError(f"it holds a {type(value).__name__}")
+        return value.tolist()
+
+    try:
+        return dict(json.loads(json.dumps(content, allow_nan=False, default=convert)))
+    except (TypeError, ValueError) as error:
+        raise Fault(f"The evaluator's {name} must be a dict that JSON can hold, without NaN.") from error
+
+
+def _require_suitable(evidence: Evidence, name: str) -> None:
+    metric, kind = METRICS[name], type(evidence).__name__
+    suitable = {"Answers": name != "ratio", "Counts": metric.of_counts, "Totals": metric.of_sums}
+    if not suitable.get(kind, True):
+        needed = next(other for other in suitable if suitable[other])
+        raise Fault(f"The metric {name} needs `{needed}`, but the evaluator handed over `{kind}`.")
+
+
+def _undefined_for_any_answer(evidence: Evidence, metric: Metric) -> bool:
+    if not isinstance(evidence, Answers):
+        return not metric.only_a_function  # only a task's own function can trip over a submission's sums
+    return bool(Scorer(replace(evidence, predicted=evidence.true), metric).undefined_groups)
+
+
+def scorer_of(evidence: Evidence | None, name: str, scale: Scale) -> Scorer:
+    """The one way from evidence to a score, for the judge and for every local scorer."""
+    if evidence is None:
+        raise Fault("The evaluator handed over no evidence.")
+    if name in METRICS:
+        _require_suitable(evidence, name)
+    metric = METRICS[name] if name in METRICS else Metric(resolve(name))
+    scorer = Scorer(evidence, metric, scale, undefined=scale.worst)
+    if scorer.undefined_groups and _undefined_for_any_answer(evidence, metric):
+        raise Fault(
+            f"The metric {name} is undefined on this cohort, even for the true answers. Does each group have "
+            "every class, and does the metric take the evidence's shapes?"
+        )
+    return scorer
+
+
+def _resamples(scorer: Scorer, name: str) -> dict[str, Any]:
+    def listed(scores: Any) -> list[float | None]:
+        return [None if math.isnan(score) else score for score in scores.tolist()]
+
+    found = {
+        "scores": listed(scorer.resampled),
+        "subjects": scorer.subjects,
+        "left_out": listed(scorer.left_out),
+    }
+    if isinstance(scorer.evidence, Counts) and name in METRICS:  # these can be scored over fewer classes
+        return found | {"tally": _plain({"metric": name, **vars(scorer.evidence)}, "evidence")}
+    return found
+
+
+def _checked(score: object, scale: Scale) -> float:
+    low, high = (0, 100) if scale.percent else (-BOUND, BOUND)
+    if not isinstance(score, numbers.Real) or not low <= float(score) <= high:
+        raise Fault(
+            f"The evaluator gave the score {score!r:.40}. It must be a number between {low:g} and {high:g}. "
+            "For a score in another unit, declare it under `score` in task.yaml."
+        )
+    return scale.rounded(float(score))
+
+
+def score_outcome(outcome: object, scale: Scale) -> Score:
+    if not isinstance(outcome, Outcome):
+        raise Fault(f"The evaluator returned a {type(outcome).__name__}. It must return an `Outcome`.")
+    feedback, metrics = _plain(outcome.feedback, "feedback"), _plain(outcome.metrics, "metrics")
+    name = metric_name(outcome, scale)
+    stated = None if outcome.score is None else _checked(outcome.score, scale)
+    try:
+        scorer = scorer_of(evidence_of(outcome), name, scale)
+        if stated is not None and abs(stated - scorer.score) > ROUNDING * scale.least_gain:
+            raise Fault(f"The score {stated:g} is not the {name} of its evidence, which is {scorer.score:g}.")
+    except Fault as fault:
+        if stated is None:
+            raise
+        return Score(stated, feedback, metrics, unsupported=f"{fault} {_DECLARE}")
+    if scorer.undefined_groups:
+        message = f"The metric {name} is undefined for its answers, which counts as {scale.worst:g}."
+        metrics["flags"] = [*metrics.get("flags", []), {"id": "undefined_metric", "message": message}]
+    score = _checked(scorer.score, scale) if stated is None else stated
+    return Score(score, feedback, metrics | _plain(scorer.figures(), "classes"), _resamples(scorer, name))

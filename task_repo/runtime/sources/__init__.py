@@ -1,0 +1,1 @@
+"""Getting files: downloads, mirrors and their pins. Only a build needs this."""
