@@ -75,6 +75,15 @@ def base_image(docker_client):
 
 
 @pytest.fixture(scope="session")
+def agents():
+    """A folder with the real programs `codex` and `claude`. They run only in containers without a network."""
+    folder = os.environ.get("ECG_EDGEBENCH_AGENTS", "")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs real agents: run `.ci/install-agents DIR`, and set ECG_EDGEBENCH_AGENTS=DIR")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
 def sforge_pin():
     """A folder that holds SForge 1.0.0, beside the newer release that is installed."""
     folder = Path(sys.prefix, "sforge-pin")

@@ -77,6 +77,11 @@ class Session:
             "work": self.spec.work_image_key,
             "judge": self.spec.judge_image_key,
         }
+        with paths.cache_lock(f"images-{self.task.id}"):  # a second caller waits, then finds them built
+            self._build_missing(tags, datasets)
+        return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
+
+    def _build_missing(self, tags: dict[str, str], datasets: list[str]) -> None:
         if not all(engine.has_image(self.client, tag) for tag in tags.values()):
             progress(f"Building the images of {self.task.id}")
             with mirror.serving(self.client, tags["base"], datasets) as hosts:
@@ -87,7 +92,6 @@ class Session:
                 self._sforge(
                     "build", SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)), **proxies.bypassing(*hosts)
                 )
-        return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
 
     def evaluate(self, archive: bytes) -> Report:
         """`sforge eval`, which exits 0 after an error too: only its report counts."""

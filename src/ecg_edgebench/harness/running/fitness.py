@@ -81,6 +81,8 @@ def _account(plan: Plan, config: SForgeConfig) -> Iterator[str]:
             "Without a base URL, SForge does not pass the model's name to codex, which then takes another. "
             f"Set {URL_VARIABLE}, for OpenAI to https://api.openai.com/v1."
         )
+    if config.agent_api_base_url and not re.fullmatch(r"https?://[!-~]+", config.agent_api_base_url):
+        yield f"{URL_VARIABLE} is no URL. Write it whole, with https:// at its start."
     if config.agent_extra_env.get(plan.agent.model_env or "", plan.model) != plan.model:
         yield f"SFORGE_AGENT_EXTRA_ENV names another model in {plan.agent.model_env}. Take that out."
 
