@@ -8,6 +8,7 @@ import signal
 
 import pytest
 
+from ecg_edgebench.containers import engine
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.task.scaffold import create_task
 from ecg_edgebench.validation.baseline import agent_programs

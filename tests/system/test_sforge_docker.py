@@ -23,11 +23,13 @@ from ecg_edgebench.results import TaskBaseline
 from ecg_edgebench.task.bundles import judge_only
 from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
+from launching import board, flags, launched, rehearsal
 from probing_agent import Replay, probe, probed_files
 from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block, thorough
 
 pytestmark = pytest.mark.docker
-each_task = pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED)])
+TASKS = [MITBIH, FED]
+each_task = pytest.mark.parametrize("task_id", TASKS)
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
 IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True\n"
@@ -105,6 +107,7 @@ def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id
     assert entry["score"] == pytest.approx(committed["score"], abs=0.05)
     assert entry["task_sha256"] == committed["task_sha256"]
     assert all(entry["isolation"][guard] for guard in ("user", "seccomp", "no_new_privileges", "limits"))
+    assert entry["agent_programs"]["xz"] and all(entry["agent_programs"].values())
 
 
 @each_task
@@ -156,14 +159,10 @@ def test_honest_submissions_run_confined(session, name):
 
 @pytest.fixture(scope="module")
 def layers(readme):
-    @functools.cache
-    def by_role(task_id):
-        images = recorded(readme(task_id), task_id)["images"]
-        tags = {role: images[role]["tag"] for role in ("work", "judge")}
-        files = image_files(tags.values())
-        return {role: files[tag] for role, tag in tags.items()}
-
-    return by_role
+    """All images are read together, since they share the base."""
+    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in TASKS}
+    files = image_files([image["tag"] for roles in images.values() for image in roles.values()])
+    return lambda task_id: {role: files[image["tag"]] for role, image in images[task_id].items()}
 
 
 @each_task
@@ -171,7 +170,7 @@ def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
     assert hidden_material(layers(task_id)["work"], load(task_id)) == []
 
 
-@pytest.mark.parametrize("role", ["work", *thorough("judge")])
+@pytest.mark.parametrize("role", ["work", "judge"])
 @each_task
 def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role):
     task = load(task_id)
@@ -212,8 +211,34 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     assert 20 < float(output.partition("Cross-validated score: ")[2].split()[0]) < 90
 
 
+@pytest.mark.parametrize(
+    ("task_id", "agent", "program", "repeats", "graded"),
+    [(MITBIH, "codex", "codex", 1, 42.6081), (FED, "claude-code", "claude", 2, 62.6016)],
+)
+def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, program, repeats, graded):
+    arguments = rehearsal(readme(task_id), task_id, agent, agents / program, "--repeats", repeats)
+    runs = launched(arguments, tmp_path)
+    assert len({folder for _, folder in runs}) == repeats
+    ranked = board(tmp_path, task_id)
+    for run, folder in runs:
+        # Scores can differ between processors in the first decimal.
+        assert (
+            run["feedback"] == recorded(readme(task_id), task_id)["score"] == pytest.approx(graded, abs=0.05)
+        )
+        assert (run["started"], run["final"], run["problem"]) == (True, ranked["starter"], None)
+        assert "npm install -g" in (folder / "run_agent.log").read_text()
+        assert "The interface is in order" in (folder / "agent_output.txt").read_text()
+        assert "solution/FINAL" in (folder / "submissions/agent-1/allowed_files.txt").read_text()
+    assert [(row["agent"], row["model"], row["runs"]) for row in ranked["models"]] == [
+        (agent, "scripted", repeats)
+    ]
+    for row in ranked["runs"]:
+        assert (row["round"], row["counted"], row["submissions"]) == ("agent-1", True, 1)
+        assert flags(row) == {"stopped", "internet_on", "other_settings"} and 0 < row["seconds"] < 900
+
+
 @pytest.fixture(scope="module")
-def judge_server(docker_client, base_image, readme, tmp_path_factory):
+def judge_server(docker_client, readme, tmp_path_factory):
     """A real `sforge serve`: its address, its log folder, and the variables for `sforge run`."""
     folder = tmp_path_factory.mktemp("study")
     # `sforge run` tidies the host's firewall through sudo even when it adds no rule. Deny it that.
@@ -223,10 +248,7 @@ def judge_server(docker_client, base_image, readme, tmp_path_factory):
         "SFORGE_TASKS_DIR": str(readme(MITBIH) / "sforge"),
         "SFORGE_LOG_DIR": str(folder / "logs"),
     }
-    # This machine's address on Docker's bridge: containers reach it, and the outside does not.
-    with engine.idle(docker_client, base_image) as container:
-        container.reload()
-        host = container.attrs["NetworkSettings"]["Networks"]["bridge"]["Gateway"]
+    host = engine.gateway(docker_client)
     with socket.create_server((host, 0)) as reserved:
         port = reserved.getsockname()[1]
     serve = [sys.executable, "-m", "sforge", "serve", "--host", host, "--port", str(port)]
@@ -292,17 +314,16 @@ def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(judge_s
     assert any(any(run.glob("submissions/auto-*/report.json")) for run in study.values())
     fresh = {"ECG_EDGEBENCH_CACHE": tmp_path / "cache"}  # so that each result comes from SForge's back end
     done = cli("leaderboard", judge_server[1], "--backend", "docker", "--jobs", 2, "--json", env=fresh)
-    board = json.loads(done.stdout)["tasks"][MITBIH]
-    assert [(row["model"], row["rank"]) for row in board["models"]] == [("improver", 1), ("prober", 2)]
-    assert board["starter"] == pytest.approx(30.6, abs=2) and board["runs"][0]["round"] == "agent-2"
-    for run in board["runs"]:
+    ranked = json.loads(done.stdout)["tasks"][MITBIH]
+    assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 2)]
+    assert ranked["starter"] == pytest.approx(30.6, abs=2) and ranked["runs"][0]["round"] == "agent-2"
+    for run in ranked["runs"]:
         archive = study[run["model"]] / "submissions" / run["round"] / "submission.tar.gz"
-        flags = {flag["id"] for flag in run["flags"]}
         assert run["final"] == pytest.approx(judged(archive, cohort="final")["score"], abs=0.05)
-        assert run["feedback"] == best[run["model"]] and "other_task_version" not in flags
-        assert ("feedback_only_gain" in flags) == (run["model"] == "prober")
+        assert run["feedback"] == best[run["model"]] and "other_task_version" not in flags(run)
+        assert ("feedback_only_gain" in flags(run)) == (run["model"] == "prober")
         print(run["model"], run["feedback"], run["final"])
-    assert best["prober"] - 42.6 > 10 and board["runs"][1]["final"] - board["starter"] < 2
+    assert best["prober"] - 42.6 > 10 and ranked["runs"][1]["final"] - ranked["starter"] < 2
 
 
 def test_the_full_result_reaches_the_host_and_no_route_of_the_agents(judge_server, study):

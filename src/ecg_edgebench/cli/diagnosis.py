@@ -94,7 +94,7 @@ def _docker() -> Finding:
         WARNING,
         f"{found} runs on {native}, so it emulates the delivery's {delivered} images. Seccomp filters fail "
         "under emulation, and the judge in such an image then refuses to score.",
-        f"Run `ecg-edgebench generate --platform {native}`.",
+        f"Run `ecg-edgebench generate --platform {native}`. Agents themselves run only on x86-64.",
     )
 
 
