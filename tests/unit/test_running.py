@@ -14,6 +14,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import write_tree
 from ecg_edgebench.harness import proxies
 from ecg_edgebench.harness.running import agents, fitness, scripted_model, servers
+from ecg_edgebench.harness.running.display import Display
 from ecg_edgebench.harness.running.outcome import Watched
 from ecg_edgebench.harness.running.plan import Plan
 from ecg_edgebench.harness.session import delivered_files
@@ -81,6 +82,7 @@ def test_a_fit_machine_gets_the_plan_as_it_was_asked_for(sound):
         ({}, None, {"https_proxy": "http://proxy.invalid"}, "sforge proxy"),
         ({}, None, {"SFORGE_AGENT_EXTRA_ENV": "ANTHROPIC_MODEL=other"}, "another model"),
         ({}, None, {"SFORGE_AGENT_API_BASE_URL": "api.invalid/v1"}, "https://"),
+        ({}, None, {"SFORGE_AGENT_API_BASE_URL": "http://localhost:9090"}, "host.docker.internal"),
         ({"agent": agents.find("codex")}, None, {}, "Set SFORGE_AGENT_API_BASE_URL"),
         ({"model": "$(reboot)"}, None, {}, "no model's name"),
         ({"model": ""}, None, {}, "no model's name"),
@@ -168,7 +170,22 @@ def test_the_script_waits_for_a_slow_step_and_goes_on_only_after_a_good_one(mode
 
 
 def test_an_agent_that_did_not_get_our_prompt_gets_no_step(model):
-    assert model[1](prompt="Something else")["type"] == "message"
+    scripted, ask = model
+    assert ask(prompt="Something else", spoken=True)["type"] == "message"
+    assert "did not reach the model" in scripted.ended["r", "t"]
+
+
+def test_a_repeat_that_fails_is_told_at_once_and_without_the_key(tmp_path, capsys):
+    run, display = Watched(load(MITBIH), tmp_path), Display(600)
+    display.update([run])
+    display.update([run])
+    (tmp_path / "run_agent.log").write_text(
+        "now - ERROR - Error: Install command failed: x\nmade-up-key is bad"
+    )
+    display.update([run])
+    first, second = capsys.readouterr().err.splitlines()
+    assert "installing" in first and "DID NOT START" in second
+    assert run.state().problem == "Install command failed: x\n<the key> is bad"
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def _with_finals(runs: "list[LaunchedRun]", ranked: "Leaderboard") -> "list[Laun
 
 
 def _show(plan: "Plan", runs: "list[LaunchedRun]") -> None:
-    from ecg_edgebench.harness.running.study import clock
+    from ecg_edgebench.harness.running.display import clock
 
     scales = {package.task.id: package.task.scale for package in plan.packages}
     rows = []

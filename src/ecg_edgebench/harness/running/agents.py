@@ -4,6 +4,7 @@ from sforge.harness.agent import Agent, factory
 
 from ecg_edgebench.errors import CannotDo, suggestion
 
+KEY_VARIABLE, URL_VARIABLE = "SFORGE_AGENT_API_KEY", "SFORGE_AGENT_API_BASE_URL"
 CODEX, CLAUDE = "codex", "claude"  # their programs
 # For rehearsals: no telemetry, no updates, and no other call home.
 QUIET_VARIABLES = {

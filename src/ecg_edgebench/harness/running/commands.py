@@ -14,7 +14,7 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.harness import proxies
 from ecg_edgebench.harness.running import agents, launcher
-from ecg_edgebench.harness.running.fitness import KEY_VARIABLE, URL_VARIABLE
+from ecg_edgebench.harness.running.agents import KEY_VARIABLE, URL_VARIABLE
 from ecg_edgebench.harness.running.outcome import tail
 from ecg_edgebench.harness.running.plan import Plan
 

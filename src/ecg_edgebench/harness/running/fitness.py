@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import docker
+from docker.errors import DockerException
 from docker.utils import parse_bytes
 from sforge.harness.config import SForgeConfig, load_config
 from sforge.harness.network_isolation import check_iptables_permission
@@ -17,11 +18,11 @@ from ecg_edgebench.containers import engine
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.harness.running import agents
+from ecg_edgebench.harness.running.agents import KEY_VARIABLE, URL_VARIABLE
 from ecg_edgebench.harness.running.plan import Plan
 from ecg_edgebench.harness.session import delivered_files
 from ecg_edgebench.task import benchmark
 
-KEY_VARIABLE, URL_VARIABLE = "SFORGE_AGENT_API_KEY", "SFORGE_AGENT_API_BASE_URL"
 LEAST_GIB = 5  # for the agents' programs, their files and their logs
 _MODEL = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.ASCII)  # SForge writes it into a shell script
 _FEWER = "Start fewer tasks or repeats at once"
@@ -83,6 +84,8 @@ def _account(plan: Plan, config: SForgeConfig) -> Iterator[str]:
         )
     if config.agent_api_base_url and not re.fullmatch(r"https?://[!-~]+", config.agent_api_base_url):
         yield f"{URL_VARIABLE} is no URL. Write it whole, with https:// at its start."
+    elif re.match(r"https?://(localhost|127[.\d]+)([:/]|$)", config.agent_api_base_url or ""):
+        yield f"In its container, {URL_VARIABLE} leads to the agent itself. Write host.docker.internal there."
     if config.agent_extra_env.get(plan.agent.model_env or "", plan.model) != plan.model:
         yield f"SFORGE_AGENT_EXTRA_ENV names another model in {plan.agent.model_env}. Take that out."
 
@@ -128,7 +131,13 @@ def _room(plan: Plan, config: SForgeConfig, client: docker.DockerClient) -> Iter
 
 def fitted(plan: Plan, client: docker.DockerClient) -> Plan:
     """The plan to follow. A rehearsal does without what only a real run needs, and says what that is."""
-    config = load_config()
+    try:
+        config = load_config()
+        parse_bytes(config.work_mem_limit or benchmark.WORK_MEMORY)
+    except (ValueError, DockerException) as error:
+        raise CannotDo(
+            f"A variable SFORGE_* has a value that SForge cannot read: {error}. Correct it."
+        ) from error
     refusals = [*_request(plan), *_platform(plan, client)]
     isolation = list(_isolation(plan, config))
     for_real = [*([] if refusals else _delivery(plan)), *isolation, *_room(plan, config, client)]

@@ -37,6 +37,10 @@ class ScriptedModel:
     def _reply(self, run_id: str, asked: Dialect, told: str) -> Reply:
         task_id = next((name for name, each in self._scripts.items() if each.prompt in told), None)
         if task_id is None:  # such as a request for the session's title
+            if told and asked.has_spoken():
+                self.ended |= {
+                    (run_id, name): "The task's prompt did not reach the model." for name in self._scripts
+                }
             return Reply("A rehearsal")
         if asked.is_waiting():
             return Reply("", is_command=True)

@@ -1,7 +1,6 @@
 """From a plan to finished runs: the images, the servers, and one `sforge run` for each repeat."""
 
 import contextlib
-import os
 import re
 import secrets
 import time
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 import docker
 from sforge.harness.config import load_config
 
+from ecg_edgebench import processes
 from ecg_edgebench.containers import engine, relay
 from ecg_edgebench.delivery import sforge1
 from ecg_edgebench.errors import CannotDo, progress
@@ -17,7 +17,7 @@ from ecg_edgebench.files import temporary_folder
 from ecg_edgebench.harness import cluster
 from ecg_edgebench.harness.running import agents, commands, launcher, servers
 from ecg_edgebench.harness.running.commands import Child
-from ecg_edgebench.harness.running.fitness import KEY_VARIABLE
+from ecg_edgebench.harness.running.display import Display
 from ecg_edgebench.harness.running.outcome import Watched
 from ecg_edgebench.harness.running.plan import Plan
 from ecg_edgebench.harness.running.scripted_model import Script, ScriptedModel, script
@@ -68,7 +68,6 @@ class Study:
             for run_id in self.run_ids
             for package in plan.packages
         ]
-        self._failures: dict[str, str] = {}  # by run id: what a `sforge run` said that ended by itself
 
     @contextlib.contextmanager
     def _started(self) -> Iterator[tuple[Child, dict[str, Child]]]:
@@ -108,39 +107,34 @@ class Study:
         return run.is_over or (run.run_id, run.task.id) in self._model.ended or run.restarts >= 3
 
     def carry_out(self) -> None:
-        plan, shown, heartbeat = self._plan, dict[Watched, str](), time.monotonic()
+        plan = self._plan
+        display = Display(processes.HEARTBEAT_SECONDS if plan.rehearsal else HEARTBEAT_SECONDS)
         progress(f"Starting {plan.agent.name}. The logs are in {plan.logs}; Ctrl-C stops all runs.")
         with self._started() as (server, children):
-            while working := [run for run in self._watched if children[run.run_id].is_running]:
+            while True:
+                for run in self._watched:
+                    if not children[run.run_id].is_running:
+                        run.last_words = children[run.run_id].last_words
+                if not (working := [run for run in self._watched if run.last_words is None]):
+                    return
                 if not server.is_running:
                     raise CannotDo(f"`sforge serve` ended, so the runs were stopped:\n{server.last_words}")
-                if time.monotonic() - heartbeat > HEARTBEAT_SECONDS:
-                    shown, heartbeat = {}, time.monotonic()
-                for run in working:
-                    clock, status = _status(run)
-                    if shown.get(run) != status:
-                        progress(f"  {run.run_id} {run.task.id}  {clock}  {status}")
-                    shown[run] = status
+                display.update(self._watched)
                 if plan.rehearsal and not plan.timeout and all(map(self._is_through, working)):
                     return
-                children[working[0].run_id].wait(1 if plan.rehearsal else 5)
-            self._failures = {run_id: child.last_words for run_id, child in children.items()}
+                children[working[0].run_id].wait(1)
 
-    def _rehearsal_problem(self, run: Watched, state: LaunchedRun) -> str | None:
-        if failure := self._model.ended.get((run.run_id, run.task.id)):
-            return failure
-        if state.feedback is None:
-            return f"No valid submission was graded. {run.last_output}"
-        return None
+    def _result(self, run: Watched) -> LaunchedRun:
+        state = run.state()
+        if state.problem or not self._plan.rehearsal:
+            return state
+        problem = self._model.ended.get((run.run_id, run.task.id))
+        if not problem and state.feedback is None:
+            problem = f"No valid submission was graded. {run.last_output}"
+        return state.model_copy(update={"problem": problem})
 
     def results(self) -> list[LaunchedRun]:
-        found, key = [], os.environ.get(KEY_VARIABLE, "").strip()
-        for run in self._watched:
-            state = run.state(self._failures.get(run.run_id) or "It was stopped before the agent started.")
-            problem = state.problem or (self._rehearsal_problem(run, state) if self._plan.rehearsal else None)
-            hidden = problem.replace(key, "<the key>") if problem and key else problem
-            found.append(state.model_copy(update={"problem": hidden}))
-        return found
+        return [self._result(run) for run in self._watched]
 
 
 def _wait(children: dict[str, Child], seconds: float = 2 * launcher.PATIENCE_SECONDS) -> None:
@@ -153,19 +147,3 @@ def _stop(children: dict[str, Child]) -> None:
     for child in children.values():
         child.stop()
     _wait(children, SAVING_SECONDS)
-
-
-def clock(seconds: float) -> str:
-    return f"{seconds // 3600:.0f}:{seconds % 3600 // 60:02.0f}:{int(seconds % 60):02}"
-
-
-def _status(run: Watched) -> tuple[str, str]:
-    state = run.state()
-    if run.is_over:
-        status = "ended" if state.started else "DID NOT START"
-    else:
-        status = "working" if state.seconds else "installing"
-    if state.feedback is not None:
-        status += f", best feedback {run.task.scale.show(state.feedback, more=1)}"
-    status += f", {state.submissions} graded" * bool(state.submissions)
-    return clock(state.seconds), status + f", restarted {run.restarts} times" * bool(run.restarts)
