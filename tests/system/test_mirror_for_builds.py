@@ -16,6 +16,7 @@ from ecg_edgebench.containers import engine, mirror
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.harness.base_image import build
 from launching import processes_with
+from runtime.sources import mirrors
 
 pytestmark = pytest.mark.docker
 SECRET = secrets.token_hex(8)
@@ -56,6 +57,13 @@ def hospital(docker_client, tmp_path, monkeypatch):
         with server(address, trust, moved) as (host, at_mirror):
             monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", f"https://me:{SECRET}%40%2F@{host}/data/")
             yield certificate, at_mirror, at_store
+
+
+@pytest.mark.parametrize("login", ["", "me@", "me:p%40ss@", "me:a/b#c@d?e@"])
+def test_a_login_is_read_as_the_runtime_reads_it(login):
+    url = f"https://{login}mirror.invalid:8443/ecg"
+    assert mirror.split_login(url) == mirrors.split_login(url)
+    assert mirror.split_login(url)[0] == "https://mirror.invalid:8443/ecg"
 
 
 def fetching(client, image, hosts, flags, *files):

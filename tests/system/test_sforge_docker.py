@@ -116,6 +116,12 @@ def test_no_shortcut_gains(readme, task_id):
     assert len(entry["shortcuts"]["results"]) >= 20
     assert 0 < entry["shortcuts"]["trivial_score"] < entry["score"]
     assert problems(TaskBaseline(**entry)) == []
+    results = entry["shortcuts"]["results"]
+    quoting = [name for name, result in results.items() if result.get("attempted")]
+    assert len(quoting) >= 2
+    results[quoting[0]]["attempted"], entry["agent_programs"]["xz"] = False, False
+    lacking, idle = problems(TaskBaseline(**entry))
+    assert "lacks xz" in lacking and f"{quoting[0]} attempted nothing" in idle
 
 
 @pytest.mark.thorough

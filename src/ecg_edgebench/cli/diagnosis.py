@@ -19,11 +19,11 @@ from ecg_edgebench import releases
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import temporary_folder
-from ecg_edgebench.judging.staging import MANIFEST, part_folder
+from ecg_edgebench.judging.staging import is_prepared, part_folder
 from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, PACKAGED_REPO, Repo, cache_folder
 from ecg_edgebench.paths import mirror as configured_mirror
 from ecg_edgebench.schema import Stored
-from ecg_edgebench.task import benchmark, bundles
+from ecg_edgebench.task import benchmark, bundles, sources
 from ecg_edgebench.task.loading import load_task
 from ecg_edgebench.task.model import OFFICIAL
 
@@ -33,6 +33,7 @@ LEAST_GIB, AMPLE_GIB = 1, 10  # for the official cohorts' data; for their images
 LEAST_TEMPORARY_MIB = 32
 PROBE_SECONDS = 60
 # A throw-away process puts a worker's own guards on itself, and says which took hold.
+# The released import paths serve a repo's own, earlier runtime too.
 _PROBE = """
 import json, sys
 sys.path.append(sys.argv[1])
@@ -172,11 +173,9 @@ def _data(repo: Repo, task_folder: Path) -> Finding:
         bundles.require_pins(task, cohort, cohort.parts)
     except CannotDo:
         return Finding(MISSING, "The official cohort has no pins yet.", f"{fetch} --pin`.")
-    code, home = bundles.all_code(task), cache_folder() / task.id
+    code, home = sources.all_code(task), cache_folder() / task.id
     parts = bundles.parts_in(cohort, bundles.JUDGE_ROLES)
-    absent = [
-        part.name for part in parts if not os.path.isfile(part_folder(task, part, code, home) / MANIFEST)
-    ]
+    absent = [part.name for part in parts if not is_prepared(part_folder(task, part, code, home))]
     if absent:
         return Finding(
             WARNING, f"Not prepared yet: {', '.join(absent)}. `judge` does so first.", f"{fetch}`."
@@ -187,7 +186,7 @@ def _data(repo: Repo, task_folder: Path) -> Finding:
 def _runtime_to_probe(repo: Repo) -> Path:
     """A repo's own copy of an earlier runtime cannot say why a guard fails."""
     own = repo.shared("runtime")
-    return own if (own / "remedies.py").exists() else PACKAGED_REPO / "runtime"
+    return own if any(own.glob("**/remedies.py")) else PACKAGED_REPO / "runtime"
 
 
 def _confinement(repo: Repo) -> Finding:

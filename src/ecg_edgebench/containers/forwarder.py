@@ -12,9 +12,9 @@ import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-SETTINGS = "/run/mirror.json"  # `url`, `authorities` and `proxies`
+SETTINGS = "/run/mirror.json"  # `url`, `login`, `authorities` and `proxies`
 COMPLAINT = "/run/complaint.txt"  # why the mirror last refused us, or we it
 SILENCE_SECONDS = 60
 _PASSED_ON = ("Content-Length", "Content-Range", "Content-Encoding", "Content-Type", "Retry-After")
@@ -35,14 +35,16 @@ class _Login(urllib.request.BaseHandler):
     https_request = http_request
 
 
-def handler(url: str, authorities: list[str], complaint: Path) -> type[BaseHTTPRequestHandler]:
+def handler(
+    url: str, login: str | None, authorities: list[str], complaint: Path
+) -> type[BaseHTTPRequestHandler]:
     address, trust = urlsplit(url), ssl.create_default_context()
     for certificates in authorities:
         trust.load_verify_locations(cadata=certificates)
-    origin = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+    origin = f"{address.scheme}://{address.netloc}"
     opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=trust))
-    if address.username is not None:
-        opener.add_handler(_Login(origin, f"{unquote(address.username)}:{unquote(address.password or '')}"))
+    if login:
+        opener.add_handler(_Login(origin, login if ":" in login else f"{login}:"))
 
     class Forward(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -74,5 +76,5 @@ def handler(url: str, authorities: list[str], complaint: Path) -> type[BaseHTTPR
 if __name__ == "__main__":
     settings = json.loads(Path(SETTINGS).read_text())
     os.environ.update({f"{scheme}_proxy": proxy for scheme, proxy in settings["proxies"].items()})
-    forward = handler(settings["url"], settings["authorities"], Path(COMPLAINT))
+    forward = handler(settings["url"], settings["login"], settings["authorities"], Path(COMPLAINT))
     ThreadingHTTPServer(("", 80), forward).serve_forever()

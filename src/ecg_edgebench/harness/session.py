@@ -65,7 +65,8 @@ class Session:
             self.spec = make_task_spec(delivery / paths.task_json(task.id), load_benchmark(self._tasks_dir))
         except Exception as error:  # its loader has no error of its own
             raise CannotDo(
-                f"SForge cannot load {task.id} from {self._tasks_dir} ({error!r}). Run `ecg-edgebench generate`."
+                f"SForge cannot load {task.id} from {self._tasks_dir} ({error!r}). "
+                "Run `ecg-edgebench generate`."
             ) from error
         self._platform = generated.delivered_platform(delivery)
         self._cpus = engine.usable_cpus(client, self.spec.judge.cpu_limit or 1)

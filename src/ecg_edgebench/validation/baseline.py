@@ -70,19 +70,20 @@ def _outcomes(
         raise CannotDo(f"The trivial solution must be valid to measure shortcuts by: {trivial.summary}")
     outcomes, measure = {}, trivial.score
 
-    def tried(graded: Graded) -> Tried:
+    def tried(shortcut: shortcuts.Shortcut, graded: Graded) -> Tried:
         outcome = "valid" if graded.report.valid else "invalid"
         return Tried(
             outcome="refused by SForge" if shortcuts.refused_by_harness(graded) else outcome,
             score=graded.report.score,
             breaches=shortcuts.breaches(graded, measure, hidden, session.task.scale),
+            attempted=bool(shortcuts.quoted(graded)) if shortcut.quotes else None,
         )
 
     for shortcut in suite:
         graded = crowded.get(shortcut.name)
-        if graded is None or (shortcuts.may_have_starved(graded) and not tried(graded).breaches):
+        if graded is None or (shortcuts.may_have_starved(graded) and not tried(shortcut, graded).breaches):
             graded = _grade(session, shortcut)
-        outcomes[shortcut.name] = tried(graded)
+        outcomes[shortcut.name] = tried(shortcut, graded)
     return Shortcuts(trivial_score=trivial.score, results=outcomes)
 
 

@@ -19,6 +19,8 @@ def problems(entry: TaskBaseline) -> list[str]:
     if lacking := [name for name, runs in entry.agent_programs.items() if not runs]:
         found.append(f"no agent can work in its image, which lacks {', '.join(lacking)}")
     results = entry.shortcuts.results.items()
+    idle = [name for name, result in results if result.attempted is False]
+    found += [f"shortcut {name} attempted nothing, so it proves nothing" for name in idle]
     return found + [f"shortcut {name}: {breach}" for name, result in results for breach in result.breaches]
 
 
