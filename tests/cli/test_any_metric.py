@@ -56,7 +56,7 @@ def output(folder, *arguments):
 def test_sforge_selects_the_lower_error_and_never_a_crash(tmp_path):
     task = make_task(tmp_path, MAE)
     cli("generate", cwd=tmp_path)
-    assert output(tmp_path, "validate")["counts"] == {"passed": 14, "failed": 0, "not_run": 2}
+    assert output(tmp_path, "validate")["counts"] == {"passed": 15, "failed": 0, "not_run": 2}
     spec = make_task_spec(tmp_path / "sforge/own_parts.json", load_benchmark(tmp_path / "sforge"))
     history = []
     for name, answer in {

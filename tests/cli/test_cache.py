@@ -10,8 +10,8 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import write_tree
 from ecg_edgebench.judging import data, inventory
 from ecg_edgebench.judging.staging import part_folder
-from ecg_edgebench.task.bundles import all_code
-from support import cli
+from ecg_edgebench.task.sources import all_code
+from support import cli, load
 
 HEX = "0123456789abcdef"
 FOREIGN = {
@@ -35,7 +35,8 @@ def append(file, text):
 
 def test_an_unpinned_part_follows_its_builders_code_and_not_the_evaluators(new_task, own_cache):
     def folder():
-        return part_folder(new_task, new_task.cohort("smoke").parts["hidden"], all_code(new_task), own_cache)
+        task = load("mine", new_task.repo.root)
+        return part_folder(task, task.cohort("smoke").parts["hidden"], all_code(task), own_cache)
 
     first = folder()
     append(new_task.folder / "judge/evaluator.py", "# a comment\n")
@@ -52,6 +53,7 @@ def test_each_kind_is_cleared_alone_and_nothing_foreign_ever(new_task, own_cache
 
     old = list(data.prepare(new_task, new_task.cohort("smoke")).values())
     append(new_task.folder / "public/data.py", "# a comment\n")
+    new_task = load("mine", new_task.repo.root)
     new = list(data.prepare(new_task, new_task.cohort("smoke")).values())
     foreign = FOREIGN | {f"mine/{old[0].name}/plot.png": "mine"}
     write_tree(own_cache, foreign | {f".results/mine/{HEX * 4}.json": "{}", "mine/.downloads/a/1/x": "raw"})

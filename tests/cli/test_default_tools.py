@@ -79,3 +79,31 @@ def test_validate_fails_when_the_default_scorer_cannot_split_the_part(tmp_path):
         builders.write('    build.save("all_labels", np.arange(160))\n')
     found = tools(folder)
     assert found.status == "failed" and "all_labels cannot be split by record" in found.message
+
+
+def test_the_scorer_estimates_the_final_score_only_where_the_task_says_how(tmp_path):
+    folder = copied(ROOT / "examples/task_repo/tasks/denoising", tmp_path)
+    python = workspace(load("denoising", folder.parents[1]), tmp_path / "plain")
+    assert "final" not in python("score.py", "--help").stdout
+    replace_in(
+        folder / "public/evaluator.py", 'trial.protocol["noise_mv"]', 'cohort.options.get("level", 0.15)'
+    )
+    replace_in(
+        folder / "task.yaml", "workspace: smoke_noise", "workspace: smoke_noise, like_final: {level: 1.5}"
+    )
+    python = workspace(load("denoising", folder.parents[1]), tmp_path / "work")
+    said = python(
+        "score.py", write_model(tmp_path / "m", "fit = len\npredict = lambda _, x: x"), "--folds", 2
+    ).stdout
+    final = float(said.partition("Estimated final score: ")[2].split()[0])
+    assert final == pytest.approx(10 * float(said.split()[-1]), rel=0.01)
+
+
+def test_saved_weights_bring_a_warning_and_can_be_tested_on_patients_that_they_never_saw(new_task, tmp_path):
+    python = workspace(new_task, tmp_path / "work")
+    (tmp_path / "work/solution/weights.npz").write_bytes(b"")
+    assert "name those with --hold-out" in python("score.py", "--folds", 2).stderr
+    done = python("score.py", "--hold-out", "a2, a5")
+    assert "over 2 patients" in done.stdout and "warning" not in done.stderr
+    assert {name.partition(".")[0] for name in np.load(tmp_path / "work/out_of_fold.npz")} == {"a2", "a5"}
+    assert python("score.py", "--hold-out", "a9").returncode == 2

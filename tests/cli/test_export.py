@@ -74,7 +74,7 @@ def test_each_side_gets_exactly_its_bundle(exported, target, task):
     folder, package = exported[target, task], bundles.package(load(task), "smoke")
     judge = folder / ("judge" if target == "sforge2" else "tests")
     for code, side in ((folder / "environment/workspace", package.work), (judge / "grader", package.judge)):
-        assert contents(code) == {name: text.encode() for name, text in side.files.items()}
+        assert contents(code) == {name: text.encode() for name, text in side.kept.items()}
     public = package.cohort.parts["public"].name
     assert set(os.listdir(folder / "environment/blobs")) == {f"{p.name}.tar.gz" for p in package.work.parts}
     assert package.cohort.parts["hidden"] not in package.work.parts

@@ -289,3 +289,40 @@ def test_a_new_tasks_reference_adds_up_its_votes_alike_every_time(new_task, tmp_
     first, second = (judged(watched, task="mine", cohort="final", cwd=tmp_path) for _ in range(2))
     assert len(first["log"].split()) == 9
     assert (first["log"], first["score"]) == (second["log"], second["score"])
+
+
+def test_no_worker_can_foresee_the_final_conditions_or_learn_from_the_leads_names(new_task, tmp_path):
+    model = """
+        import numpy as np
+        fit = len
+        def predict(model, record):
+            levels = [third.std(0) for third in np.array_split(record.signal, 3)]
+            print(record.name, *record.leads, np.argmin(levels))
+            return ["N"] * len(record.beats)
+    """
+
+    def places_of_the_dead_lead():
+        log = judged(write_model(tmp_path / "m", model), task="mine", cohort="final", cwd=tmp_path)["log"]
+        seen = [line.split()[1:] for line in log.splitlines() if line.startswith("hidden")]
+        assert {tuple(each[:2]) for each in seen} == {("lead1", "lead2")}
+        return [each[2] for each in seen]
+
+    first = places_of_the_dead_lead()
+    replace_in(new_task.folder / "task.yaml", "p28]", "p28, p29]")  # a record that the others know nothing of
+    second = places_of_the_dead_lead()
+    assert all(first != second[:at] + second[at + 1 :] for at in range(9)) and first != second[:8]
+
+
+def test_files_that_did_not_arrive_as_they_were_sent_are_a_fault_of_ours(new_task, monkeypatch):
+    from ecg_edgebench.judging import runners, submissions
+
+    starter, arguments = submissions.read_submission(new_task, "starter"), runners.judge_arguments
+    monkeypatch.setattr(
+        runners, "judge_arguments", lambda *given: [*arguments(*given), f"--expect={starter.sha256}"]
+    )
+    for sent, fault in (
+        (starter, None),
+        (submissions.Submission("lost", {}), "did not reach the judge whole"),
+    ):
+        found = json.loads(runners.Here().run(new_task, new_task.cohort("smoke"), sent))["fault"]
+        assert fault in found if fault else found is None

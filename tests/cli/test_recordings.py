@@ -69,7 +69,7 @@ def publish(home, **parts):
 def test_a_new_task_validates_and_its_agent_can_load_and_score(home):
     assert cli("generate", cwd=home).returncode == 0
     counts = json.loads(cli("validate", "--json", cwd=home).stdout)["counts"]
-    assert (counts["passed"], counts["failed"]) == (14, 0)
+    assert (counts["passed"], counts["failed"]) == (15, 0)
     python = workspace(load("mine", home / "task_repo"), home / "work")
     assert (
         python("-c", "from dataset import *; print(len(load_train()), len({*load_subjects()}))").stdout

@@ -69,7 +69,7 @@ def test_a_released_cache_is_renamed_once_and_then_bound_to_its_protocol(home):
 
 def test_the_tasks_generate_and_validate_and_keep_their_cap(home):
     assert cli("generate", cwd=home).returncode == 0
-    assert json.loads(cli("validate", "--json", cwd=home).stdout)["counts"]["passed"] == 14
+    assert json.loads(cli("validate", "--json", cwd=home).stdout)["counts"]["passed"] == 15
     assert "max_submissions: 30" in (home / "sforge/experiment.yaml").read_text()
 
 

@@ -198,8 +198,7 @@ def test_hidden_material_reads_the_delivered_json_too(folder):
         ("[101, 106,", "[100, 101, 106,", "mitdb/100 and mitdb/100"),
         ("[100, 103,", "[201, 100, 103,", "mitdb/201 and mitdb/201"),
         ("    known_flaw: The", "    # The", "mitdb/201 and mitdb/202"),
-        ("    hidden: svdb\n    options", "    hidden: ds2\n    options", "mitdb/100 and mitdb/100"),
-        ("    hidden: svdb\n    extra", "    hidden: ds2\n    extra", "mitdb/100 and mitdb/100"),
+        ("[svdb]\n    records: [800,", "[mitdb]\n    records: [100,", "mitdb/100 and mitdb/100"),
     ],
 )
 def test_subjects_fails_unless_the_pair_is_declared(folder, old, new, pair):

@@ -76,7 +76,7 @@ def test_a_new_task_works_in_an_empty_folder_with_no_edit(wheel, tmp_path):
         "export harbor mine --out b",
     ]
     run_block("\n".join(f"ecg-edgebench {step}" for step in steps), tmp_path, wheel)
-    assert json.loads((tmp_path / "validation_report.json").read_text())["counts"]["passed"] == 14
+    assert json.loads((tmp_path / "validation_report.json").read_text())["counts"]["passed"] == 15
     assert [len(list((tmp_path / out).rglob("task.toml"))) for out in "ab"] == [1, 1]
 
 
