@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from ecg_edgebench.schema import Written
 from ecg_edgebench.task.benchmark import Platform
@@ -34,6 +34,18 @@ class Rescale(Written):
     upper: float
 
 
+class LogRescale(Written):
+    kind: Literal["log_max", "log_min"]
+    baseline: float
+    expert: float
+
+
+def _scale_of(rescale: object) -> str:
+    """Any other kind is read as linear, so that the message names the key that is wrong."""
+    kind = rescale.get("kind") if isinstance(rescale, dict) else getattr(rescale, "kind", "")
+    return "[log]" if str(kind).startswith("log") else "[linear]"
+
+
 class JudgeKeys(Written):
     setup_cmds: Commands
     eval_cmd: str = Field(pattern=r"^[^\n]+$")
@@ -41,7 +53,9 @@ class JudgeKeys(Written):
     parser: Literal["structured_json"]
     score_direction: Literal["maximize", "minimize"]
     selection: Literal["valid_then_score"]
-    rescale: Rescale
+    rescale: Annotated[
+        Annotated[Rescale, Tag("[linear]")] | Annotated[LogRescale, Tag("[log]")], Discriminator(_scale_of)
+    ]
     cpu_limit: Count
     mem_limit: Memory
 
