@@ -20,7 +20,7 @@ from loopback import serving
 from public.pilot import content_digest, exclusion
 from public.publishers import WFDB_PUBLISHERS, Georgia, PtbXl, Sph
 from public.rules import Excluded, admit, check_facts
-from public.splitting import as_in_paper, sample_of
+from public.splitting import as_in_paper, feedback_and_sealed, sample_of
 from runtime.faults import Fault
 from support import FED, cli, judged
 
@@ -83,6 +83,8 @@ def test_sph_metadata_gives_the_papers_rows_labels_and_split(mirror):
     assert (len(train), len(test), sum(kept[row].subject in trained for row in test)) == (17940, 4485, 272)
     assert [exclusion(sph, path) for path in sph.listing()[:10]].count(None) == 9
     assert len(sample_of([kept[row].subject for row in train])) == 200
+    halves = feedback_and_sealed([facts.subject for facts in kept], list(map(str, range(len(kept)))))
+    assert list(map(len, halves)) == [2242, 2243]
 
 
 @pytest.mark.parametrize("source", ["ptbxl", "shaoxing", "georgia", "cpsc"])
@@ -280,5 +282,21 @@ def test_full_builds_over_http_resumes_and_reports_what_differs(tmp_path):
     assert metrics["differs_from_paper"]["georgia"] == {"eligible": counts["georgia"], "paper": 6205}
 
 
-def test_full_packages_with_its_own_limits():
-    assert package(TASK, "full").timeout_seconds > package(TASK).timeout_seconds
+def test_full_packages_with_its_own_limits_and_without_its_final_patients():
+    packaged = package(TASK, "full")
+    assert packaged.timeout_seconds > package(TASK).timeout_seconds
+    assert [part.name for part in packaged.parts] == ["full_sample", "full_train", "full_feedback"]
+    assert "ludb" not in "".join([*packaged.work.files.values(), *packaged.judge.files.values()]).lower()
+
+
+def test_a_final_patient_has_no_recording_elsewhere_under_any_name():
+    subjects, signals = (
+        [f"p{row // 2 if row < 200 else row}" for row in range(500)],
+        list(map(str, range(500))),
+    )
+    train, test = as_in_paper(500)
+    feedback, sealed = feedback_and_sealed(subjects, signals)
+    assert sorted(feedback + sealed) == test and abs(len(sealed) - 50) <= 1
+    assert {subjects[row] for row in sealed}.isdisjoint(subjects[row] for row in train + feedback)
+    signals[sealed[-1]], signals[sealed[-2]] = signals[train[0]], signals[feedback[0]]
+    assert feedback_and_sealed(subjects, signals) == (feedback, sealed[:-2])

@@ -1,7 +1,7 @@
 format: 1
 id: fed_ecg_multisite
 name: Federated multi-label ECG classification across hospitals
-version: 1.1.0
+version: 1.2.0
 description: >-
   Train one 20-label classifier of 12-lead ECGs across four hospitals that keep their own recordings, under
   the Fed-ECG protocol of FedCVD (Zhang et al., 2024). The labels are long-tailed and differ by hospital.
@@ -63,6 +63,7 @@ sources:
     url: https://physionet.org/files/ptb-xl/1.0.1/
     doi: 10.13026/x4td-x982
     licence: CC-BY-4.0
+    citation: &physionet For PhysioNet, Goldberger et al., Circulation 101(23):e215-e220, 2000
     note: &pinned_by_content >-
       Headers and tables differ between releases, so splits/ pins each pilot recording by a digest of its
       integer samples alone, and the part's pin covers the labels. The download from the publisher is untried.
@@ -72,6 +73,7 @@ sources:
     url: https://physionet.org/files/ecg-arrhythmia/1.0.0/
     doi: 10.13026/wgex-er52
     licence: CC-BY-4.0
+    citation: *physionet
     note: *pinned_by_content
   georgia:
     title: Georgia 12-lead ECG Challenge Database, in the PhysioNet/CinC Challenge 2020
@@ -79,6 +81,7 @@ sources:
     url: https://physionet.org/files/challenge-2020/1.0.2/
     doi: 10.13026/dvyd-kd57
     licence: CC-BY-4.0
+    citation: *physionet
     note: *pinned_by_content
   cpsc:
     title: China Physiological Signal Challenge 2018, in the PhysioNet/CinC Challenge 2020
@@ -86,6 +89,7 @@ sources:
     url: https://physionet.org/files/challenge-2020/1.0.2/
     doi: 10.13026/dvyd-kd57
     licence: CC-BY-4.0
+    citation: *physionet
     note: *pinned_by_content
   ptbxl_103:
     title: PTB-XL, a large publicly available electrocardiography dataset
@@ -93,7 +97,8 @@ sources:
     url: https://physionet.org/files/ptb-xl/1.0.3/
     doi: 10.13026/kfzx-aw45
     licence: CC-BY-4.0
-    note: Only the cohort full uses it. The download is untried.
+    citation: *physionet
+    note: Only the cohorts at the paper's size use it. The download is untried.
   sph:
     title: A large-scale multi-label 12-lead electrocardiogram database with standardized diagnostic statements
     path: sph/1
@@ -103,23 +108,25 @@ sources:
       records.tar.gz: https://ndownloader.figshare.com/files/32630684
     doi: 10.6084/m9.figshare.c.5779802.v1
     licence: CC-BY-4.0
-    note: Only the cohort full uses it. The download is untried.
+    note: Only the cohorts at the paper's size use it. The download is untried.
   ludb:
     title: Lobachevsky University Electrocardiography Database
     path: ludb/1.0.1
     url: https://physionet.org/files/ludb/1.0.1/
     doi: 10.13026/eegm-h675
     licence: ODC-By-1.0
+    citation: Kalyakulina et al., IEEE Access 8:186181-186190, 2020
     note: >-
-      Only the cohort final uses it. Cite Kalyakulina et al., IEEE Access 8:186181-186190, 2020. Its
-      cardiologists made the diagnoses; the map onto this task's labels is model-made. The gain of 1000 per mV
-      is inferred. The pin comes from a third party's copy, and the download from the publisher is untried.
+      Only the final cohorts use it. Its cardiologists made the diagnoses; the map onto this task's labels is
+      model-made. The gain of 1000 per mV is inferred. The pin comes from a third party's copy, and the
+      download from the publisher is untried.
   nstdb:
     title: MIT-BIH Noise Stress Test Database
     path: nstdb/1.0.0
     url: https://physionet.org/files/nstdb/1.0.0/
     doi: 10.13026/C2HS3T
     licence: ODC-By-1.0
+    citation: Moody, Muldrow and Mark, Computers in Cardiology 11:381-384, 1984
 
 parts:
   sample: &pilot
@@ -163,6 +170,9 @@ parts:
       paper: &paper {georgia: 6205, ptbxl: 19019, shaoxing: 36272, sph: 22425}
   full_train: {<<: *full, options: {share: train, paper: *paper}}
   full_hidden: {<<: *full, options: {share: test, paper: *paper}}
+  # The paper's test set in two. No patient of the second has a recording anywhere else.
+  full_feedback: {<<: *full, options: {share: feedback, paper: *paper}}
+  full_sealed: {<<: *full, options: {share: sealed, paper: *paper}}
 
 cohorts:
   official: &official
@@ -181,10 +191,26 @@ cohorts:
     public: full_sample
     train: full_train
     hidden: full_hidden
-    limits: {seconds: 21600, memory_mib: 16384}
-    note: >-
-      The cohort full is untried on the publishers' real files: it has run only on synthetic files in their
-      formats. It needs about 25 GB of disk.
+    for_runs: full_feedback  # feedback on the whole test set would leave no patient for a final score
+    limits: &full_limits {seconds: 21600, memory_mib: 16384}
+    note: &untried >-
+      The cohorts at the paper's size are untried on the publishers' real files: they have run only on
+      synthetic files in their formats. They need about 25 GB of disk.
+  full_feedback:
+    public: full_sample
+    train: full_train
+    hidden: full_feedback
+    final: full_final
+    limits: *full_limits
+    note: *untried
+  full_final:
+    public: full_sample
+    train: full_train
+    hidden: full_sealed
+    extra: new_hospital
+    options: {new_hospital: true}
+    limits: *full_limits
+    note: *untried
   shifted: {<<: *official, signal: shift, options: {change: "audit.changes:shift"}}
   noise_18db: &noisy
     <<: *official

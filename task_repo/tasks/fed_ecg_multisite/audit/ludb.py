@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from public.labels import label_names
 from public.rules import Stored, admit
 from public.sites import Recording, store_site
-from runtime.build import Build
-from runtime.wfdb_records import read_signals
+from runtime.preparing.build import Build
+from runtime.reading.records import read_signals
 
 SITE = "new_hospital"
 COLUMNS = ("Rhythms", "Conduction abnormalities", "Extrasystolies")

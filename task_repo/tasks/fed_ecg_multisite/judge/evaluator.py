@@ -13,9 +13,9 @@ from public.federation import Files, Run, federate, stored_files, total_traffic,
 from public.labels import label_names
 from public.sites import Site, read_sites
 from runtime.faults import Rejected
-from runtime.scoring import Counts
+from runtime.running.trial import Trial
+from runtime.scores.evidence import Counts, Outcome
 from runtime.settings import Cohort, resolve
-from runtime.trial import Outcome, Trial
 
 
 def _hospitals(trial: Trial, cohort: Cohort) -> dict[str, Files]:

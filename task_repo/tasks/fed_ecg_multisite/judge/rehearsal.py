@@ -6,7 +6,7 @@ from public.federation import federate, stored_files
 from public.sites import read_sites
 from runtime.faults import Rejected
 from runtime.parts import Part
-from runtime.trial import Trial
+from runtime.running.trial import Trial
 
 ROUNDS = 2
 TEST_RECORDINGS = 8  # of each site

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.wire import Arrays
+from runtime.running.wire import Arrays
 
 Array = NDArray[Any]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.wire import MAX_HEADER_BYTES, Arrays
+from runtime.running.wire import MAX_HEADER_BYTES, Arrays
 
 MAX_LAYOUT_BYTES = MAX_HEADER_BYTES // 2  # leaves room for our own fields when a message is passed on
 

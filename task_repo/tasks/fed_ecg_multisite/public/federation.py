@@ -19,9 +19,9 @@ from public import checks
 from public.sites import Site
 from runtime.faults import Gate
 from runtime.parts import Part
-from runtime.sandbox import Worker
-from runtime.trial import Trial
-from runtime.wire import Arrays, Message
+from runtime.running.trial import Trial
+from runtime.running.wire import Arrays, Message
+from runtime.running.worker import Worker
 
 Files = Mapping[str, Path]  # `signals` and `labels`, holding one hospital's recordings and no others
 Scores = NDArray[np.float64]

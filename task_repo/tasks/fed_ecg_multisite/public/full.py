@@ -6,47 +6,65 @@ import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from public.pilot import exclusion
+from public.pilot import admitted
 from public.publishers import Publisher, open_publishers, read_many
-from public.rules import Excluded, admit
+from public.rules import Excluded
 from public.sites import Recording, store_site
-from public.splitting import as_in_paper, sample_of
-from runtime.build import Build
+from public.splitting import as_in_paper, feedback_and_sealed, sample_of
 from runtime.faults import Fault
-from runtime.fetch import configured_mirror
+from runtime.preparing.build import Build
+from runtime.sources.fetch import configured_mirror
 
 MIN_RECORDINGS = 3  # fewer leave a site's test set empty
 
 
+class Screened(NamedTuple):
+    exclusion: str | None
+    signal_sha256: str
+
+
 def _index_file(build: Build, publisher: Publisher, paths: list[str]) -> Path:
-    key = hashlib.sha256(json.dumps([configured_mirror(), build.protocol, paths]).encode()).hexdigest()
+    recipe = [configured_mirror(), build.protocol, paths, Screened._fields]
+    key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
     return build.scratch / f"{publisher.source}-{key[:16]}.json"
 
 
-def _screen(build: Build, publisher: Publisher, paths: list[str], index: Path) -> list[str | None]:
-    """Each recording's exclusion. It takes a pass over the release, so the cohort's parts share it."""
+def _examine(publisher: Publisher, path: str) -> Screened:
+    try:
+        return Screened(None, hashlib.sha256(admitted(publisher, path).signal.tobytes()).hexdigest())
+    except Excluded as excluded:
+        return Screened(excluded.reason, "")
+
+
+def _screen(build: Build, publisher: Publisher, paths: list[str], index: Path) -> list[Screened]:
+    """It takes a pass over the release, so the cohort's parts share it."""
     if not index.exists():
         print(f"  screening {len(paths)} recordings of {publisher.site}", file=sys.stderr, flush=True)
-        found = zip(build.progress(paths), read_many(partial(exclusion, publisher), paths), strict=True)
+        found = zip(build.progress(paths), read_many(partial(_examine, publisher), paths), strict=True)
         unfinished = index.with_suffix(".partial")
         index.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_text(json.dumps([reason for _, reason in found]), encoding="utf-8")
+        unfinished.write_text(json.dumps([screened for _, screened in found]), encoding="utf-8")
         unfinished.replace(index)
-    reasons: list[str | None] = json.loads(index.read_text(encoding="utf-8"))
-    return reasons
+    return [Screened(*each) for each in json.loads(index.read_text(encoding="utf-8"))]
 
 
-def _share(publisher: Publisher, eligible: list[str], share: str) -> list[str]:
-    train, test = ([eligible[row] for row in rows] for rows in as_in_paper(len(eligible)))
-    if share == "sample":
-        return [train[row] for row in sample_of([publisher.facts(path).subject for path in train])]
-    return {"train": train, "test": test}[share]
+def _share(publisher: Publisher, signals: dict[str, str], share: str) -> list[str]:
+    """`signals` has the digest of each eligible recording, by its path."""
+    eligible = list(signals)
+    train, test = as_in_paper(len(eligible))
+    if share in ("train", "test"):
+        return [eligible[row] for row in (train if share == "train" else test)]
+    subjects = [publisher.facts(path).subject for path in eligible]
+    feedback, sealed = feedback_and_sealed(subjects, list(signals.values()))
+    sample = [train[at] for at in sample_of([subjects[row] for row in train])]
+    return [eligible[row] for row in {"sample": sample, "feedback": feedback, "sealed": sealed}[share]]
 
 
 def _read(publisher: Publisher, path: str) -> Recording:
-    facts, admitted = publisher.facts(path), admit(publisher.signal(path), publisher.files.protocol)
-    return Recording(PurePosixPath(path).name, facts.subject, facts.labels, admitted)
+    facts = publisher.facts(path)
+    return Recording(PurePosixPath(path).name, facts.subject, facts.labels, admitted(publisher, path))
 
 
 def _compare_with_paper(build: Build, site: str, eligible: int) -> None:
@@ -67,9 +85,11 @@ def build_full(build: Build) -> None:
     for publisher in open_publishers(build, build.sources):
         source, paths = publisher.source, publisher.listing()
         index = _index_file(build, publisher, paths)
-        reasons = _screen(build, publisher, paths, index)
-        eligible = [path for path, reason in zip(paths, reasons, strict=True) if reason is None]
-        excluded = dict(sorted(Counter(filter(None, reasons)).items()))
+        screened = dict(zip(paths, _screen(build, publisher, paths, index), strict=True))
+        eligible = {path: each.signal_sha256 for path, each in screened.items() if not each.exclusion}
+        excluded = dict(
+            sorted(Counter(each.exclusion for each in screened.values() if each.exclusion).items())
+        )
         build.counts["excluded"][publisher.site] = excluded
         if len(eligible) < MIN_RECORDINGS:
             index.unlink()
@@ -79,8 +99,8 @@ def build_full(build: Build) -> None:
             )
         _compare_with_paper(build, publisher.site, len(eligible))
         try:
-            chosen = _share(publisher, eligible, build.options["share"])
-            store_site(build, publisher.site, len(chosen), read_many(partial(_read, publisher), chosen))
+            if chosen := _share(publisher, eligible, build.options["share"]):  # a tiny site may have none
+                store_site(build, publisher.site, len(chosen), read_many(partial(_read, publisher), chosen))
         except Excluded as error:
             index.unlink()
             raise Fault(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from public.labels import label_names
-from runtime.scoring import f1
+from runtime.scores.metrics import f1
 
 Floats = NDArray[np.float64]
 

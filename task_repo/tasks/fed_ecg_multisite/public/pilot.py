@@ -5,11 +5,11 @@ from collections import Counter
 from functools import partial
 
 from public.publishers import WFDB_PUBLISHERS, Publisher, Wfdb, read_many
-from public.rules import Excluded, Stored, admit, check_facts, lead_order
+from public.rules import Admitted, Excluded, Stored, admit, check_facts, lead_order
 from public.sites import Recording, store_site
-from runtime.build import Build
 from runtime.faults import Fault
-from runtime.fetch import MIRROR_VARIABLE
+from runtime.preparing.build import Build
+from runtime.sources.fetch import MIRROR_VARIABLE
 
 Row = dict[str, str]
 
@@ -23,11 +23,16 @@ def content_digest(publisher: Publisher, stored: Stored) -> str:
     return hashlib.sha256(samples.tobytes()).hexdigest()
 
 
+def admitted(publisher: Publisher, path: str) -> Admitted:
+    """Raises `Excluded`. A recording's samples are fetched only if its facts pass."""
+    check_facts(publisher.facts(path))
+    return admit(publisher.signal(path), publisher.files.protocol)
+
+
 def exclusion(publisher: Publisher, path: str) -> str | None:
-    """The first rule that a recording breaks. Its samples are fetched only if its facts pass."""
+    """The first rule that a recording breaks."""
     try:
-        check_facts(publisher.facts(path))
-        admit(publisher.signal(path), publisher.files.protocol)
+        admitted(publisher, path)
     except Excluded as excluded:
         return excluded.reason
     return None

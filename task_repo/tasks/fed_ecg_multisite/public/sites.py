@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from public.rules import Admitted
 
 if TYPE_CHECKING:  # workers import this module, and should not wait for the download code
-    from runtime.build import Build
     from runtime.parts import Part
+    from runtime.preparing.build import Build
 
 
 @dataclass(frozen=True)

@@ -39,3 +39,24 @@ def as_in_paper(count: int) -> tuple[list[int], list[int]]:
     order = np.random.RandomState(PAPER_SEED).permutation(count).tolist()
     test = round(PAPER_TEST_SHARE * count)
     return sorted(order[test:]), sorted(order[:test])
+
+
+def feedback_and_sealed(subjects: Sequence[str], signals: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The paper's test rows in two, given each row's patient and the digest of its signal.
+
+    The second half takes only patients without a recording in training. One whose signal was also published
+    under another name, in training or in the first half, is in neither.
+    """
+    train, test = as_in_paper(len(subjects))
+    trained = {subjects[row] for row in train}
+    free = [row for row in test if subjects[row] not in trained]
+    size = min(len(free), (len(test) + 1) // 2)
+    chosen = (
+        by_patient([subjects[row] for row in free], [len(free) - size, size], "sealed")[1] if free else []
+    )
+    sealed = {free[at] for at in chosen}
+    seen = {signal for row, signal in enumerate(signals) if row not in sealed}
+    twins = {subjects[row] for row in sealed if signals[row] in seen}
+    return [row for row in test if row not in sealed], sorted(
+        row for row in sealed if subjects[row] not in twins
+    )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from public.labels import label_names
 from public.rules import Admitted
 from public.sites import Recording, store_site
-from runtime.build import Build
+from runtime.preparing.build import Build
 
 Floats = NDArray[np.float64]
 
