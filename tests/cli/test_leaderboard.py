@@ -8,13 +8,15 @@ import sys
 
 import pytest
 
+from ecg_edgebench.analysis.leaderboard.finals import Finals
+from ecg_edgebench.analysis.runs import Round
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging.batch import judge_all
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import pack, require_solution, solution_files
 from stopping import as_in_a_terminal
-from support import cli, judged, load, replace_in, write_run
+from support import cli, judged, load, replace_in, write_model, write_run
 
 PICKY = b"fit = len\ndef predict(m, r): return ['N'] * len(r.beats) if r.leads[0] == 'MLII' else 1 / 0"
 
@@ -67,7 +69,17 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
         (board["trivial"] + board["starter"]) / 2, abs=1e-3
     )
     assert "another_benchmarks_task" in whole["skipped"][0] and "backup/a1" in whole["skipped"][1]
-    names = {"index.html", "mine-final.svg", "mine-feedback.svg"}
+    assert [(row["model"], row["points"]) for row in whole["overall"][:2]] == [("good", 100), ("probing", 0)]
+    assert (board["reference"], len(board["differences"]), whole["incomplete"]) == (final["score"], 6, False)
+    for row in (rows["a2"], rows["b"]):
+        again = cli(*row["command"].split()[1:], "--json", "--task-repo", tmp_path, cwd=tmp_path / "board")
+        assert json.loads(again.stdout)["score"] == row["final"]
+    assert (
+        cli(*rows["d"]["command"].split()[1:], "--task-repo", tmp_path, cwd=tmp_path / "board").returncode
+        == 1
+    )
+    names = {"index.html", "mine-final.svg", "mine-feedback.svg", "overall.svg", "entries"}
+    names |= {"overall.csv", "runs.csv", "differences.csv"}
     assert set(os.listdir(tmp_path / "board")) == names | {
         f"leaderboard.{end}" for end in ("csv", "md", "tex", "json")
     }
@@ -76,6 +88,13 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     assert cli(*command, cwd=tmp_path).stdout == done.stdout
     assert cli("compare", "mine", "starter", "reference", "--cohort", "final", cwd=tmp_path).returncode == 0
     assert stored(tmp_path) == before
+    printed = cli(
+        "leaderboard", "logs", "--no-docker", "--strict", "--exclude", "a2", "--out", "board", cwd=tmp_path
+    )
+    assert (
+        printed.stdout.startswith("Overall") and "a2 of good (excluded by the maintainer)" in printed.stdout
+    )
+    assert os.listdir(tmp_path / "board/entries") == [f"{rows['a1']['entry_sha256']}.tar.gz"]
 
 
 def test_an_interrupted_study_goes_on_where_it_stopped(new_task, tmp_path):
@@ -91,7 +110,7 @@ def test_an_interrupted_study_goes_on_where_it_stopped(new_task, tmp_path):
         assert (first.wait(60), "Interrupted" in first.stdout.read()) == (2, True)
     before = stored(tmp_path)
     board = json.loads(cli(*command, cwd=tmp_path).stdout)["tasks"]["mine"]
-    assert 4 <= len(before) < len(stored(tmp_path)) == 6 and before.items() < stored(tmp_path).items()
+    assert 4 <= len(before) < len(stored(tmp_path)) == 7 and before.items() < stored(tmp_path).items()
     assert [run["flags"] for run in board["runs"]] == [[]] * 3
 
 
@@ -138,6 +157,37 @@ def test_a_time_out_beside_other_jobs_is_judged_again_alone(new_task):
     sources = {require_solution(new_task, n).sha256: new_task.solutions[n] for n in ("trivial", "starter")}
     found = judge_all(Judge(new_task, runner), new_task.cohort("smoke"), sources, 2)
     assert (runner.calls, [each.result.valid for each in found.values()]) == (3, [True, True])
+
+
+@pytest.mark.parametrize(
+    ("failures", "cause", "calls"), [(1, "killed", 2), (2, "time", 2), (1, "exception", 1)]
+)
+def test_a_failure_that_may_be_the_machines_is_stored_only_once_confirmed(new_task, failures, cause, calls):
+    runner = Counting(*[{"valid": False, "score": 0, "cause": cause}] * failures)
+    trivial, smoke = require_solution(new_task, "trivial"), new_task.cohort("smoke")
+    result = Judge(new_task, runner)(trivial, smoke).result
+    assert (runner.calls, result.valid) == (calls, cause == "killed")
+    assert Judge(new_task, runner).known(trivial.sha256, smoke).result.valid == result.valid
+
+
+def test_a_time_limit_that_was_left_in_the_shell_is_in_the_key_and_charges_no_model(new_task, monkeypatch):
+    runner, smoke = Counting(), new_task.cohort("smoke")
+    entry = Round("agent-1", write_model(new_task.folder / "mine", "fit = len"), 50, 0)
+    monkeypatch.setenv("ECG_EDGEBENCH_TIME_LIMIT", "300")
+    Finals(judge := Judge(new_task, runner), smoke, [], 1)
+    runner.spoilt = [{"valid": False, "score": 0, "cause": "time", "out_of_time": True}] * 2
+    finals = Finals(judge, smoke, [entry], 1)
+    assert finals.of(entry).sample is None and "ECG_EDGEBENCH_TIME_LIMIT" in finals.of(entry).trouble.message
+    assert Judge(new_task, runner).known(finals.digest_of(entry), smoke)
+    monkeypatch.delenv("ECG_EDGEBENCH_TIME_LIMIT")
+    assert Judge(new_task, runner).known(finals.digest_of(entry), smoke) is None
+
+
+def test_one_try_alone_is_never_stored_as_a_time_out(new_task):
+    runner = Counting({"valid": False, "score": 0, "cause": "time"})
+    trivial, smoke = require_solution(new_task, "trivial"), new_task.cohort("smoke")
+    assert not Judge(new_task, runner).attempt(trivial, smoke).result.valid
+    assert Judge(new_task, runner).known(trivial.sha256, smoke) is None
 
 
 @pytest.mark.parametrize(

@@ -222,3 +222,15 @@ def test_harbors_agents_get_the_scores_of_judge(harbor, build, base_image, tmp_p
     rewards, expected = trial["verifier_result"]["rewards"], score_without_docker(task, solution, cohort)
     print(f"{task}: {agent} gets {rewards}; {solution} scores {expected} through judge")
     assert rewards["valid"] == 1 and abs(100 * rewards["reward"] - expected) <= TOLERANCE
+    out = tmp_path / "board"
+    ranked = cli("leaderboard", tmp_path / "jobs", "--no-docker", "--json", "--out", out)
+    [row] = json.loads(ranked.stdout)["tasks"][task]["runs"]
+    again = json.loads(cli(*row["command"].split()[1:], "--json", cwd=out).stdout)
+    print(f"{task}: ranked with {row['final']}; its archive gives {again['score']}")
+    assert (row["agent"], row["counted"], [flag["id"] for flag in row["flags"]]) == (
+        agent,
+        True,
+        ["other_settings"],
+    )
+    assert abs(row["feedback"] - expected) <= TOLERANCE
+    assert row["final"] == again["score"] == score_without_docker(task, solution, "final")

@@ -7,11 +7,14 @@ import pytest
 import yaml
 from playwright.sync_api import Error, sync_playwright
 
+from board_support import crowded_board
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.report.documents import documents_of, read_result, with_ladders
+from ecg_edgebench.report.listings import listing
 from ecg_edgebench.report.page import render
+from ecg_edgebench.report.publication import write_leaderboard
 from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, write_model, write_run
 
 MARKUP = (
@@ -23,6 +26,7 @@ right = predict
 def predict(*given):
     return [answer if at % 10 else "F" for at, answer in enumerate(right(*given))]
 """
+STICKING_OUT = "[...document.querySelectorAll('.scroll')].map(e => e.scrollWidth - e.clientWidth)"
 NAME = "=1+1 <b>_%"
 HEADINGS = {
     "beats": ["Confusion matrix", "By class", "Typical errors", "By record", "Ladder on official"],
@@ -45,6 +49,7 @@ def home(tmp_path_factory):
     manifest = copy_task(folder) / "task.yaml"
     spec = yaml.safe_load(manifest.read_text())
     spec["name"] = f"Beats {MARKUP}"
+    shutil.rmtree(manifest.with_name("reference"))  # which is slow, and has no part in these pages
     spec["parts"]["unseen"] = spec["parts"]["smoke_hidden"] | {"records": ["c1", "c2", "c3"]}
     smoke = spec["cohorts"]["smoke"]
     noisy = smoke | {"signal": "noise", "options": {"change": "kits.beats.audit.changes:shift", "snr_db": 6}}
@@ -149,9 +154,24 @@ def test_each_kind_opens_with_no_error_and_no_request(documents, opened, tmp_pat
 def test_the_leaderboard_needs_no_sideways_scrolling_on_a_phone(documents, opened, tmp_path):
     page = opened(page_of(tmp_path, documents["leaderboard"]))
     page.set_viewport_size({"width": 360, "height": 800})
-    assert page.evaluate(
-        "[...document.querySelectorAll('.scroll')].map(e => e.scrollWidth - e.clientWidth)"
-    ) == [0, 0]
+    assert set(page.evaluate(STICKING_OUT)) == {0}
+
+
+def test_a_crowded_board_fits_and_shows_each_entrys_source_as_text(opened, tmp_path):
+    ranked = crowded_board(tmp_path / "logs", FED)
+    run = ranked.tasks[FED].runs[0]
+    sources = {run.entry_sha256: listing({"model.py": f"# {MARKUP}{'x' * 300}".encode()})}
+    write_leaderboard(ranked, tmp_path, Repo(ROOT / "task_repo"), sources)
+    page = opened(tmp_path / "index.html")
+    assert page.inner_text("h2") == "Overall" and MARKUP not in page.inner_text("main")
+    page.locator(".run-row summary").first.click()
+    page.get_by_text("Every pair").first.click()
+    assert all(text in page.inner_text("main") for text in (MARKUP, run.command, "run-0-1 of", "incomplete"))
+    assert [row[0] for row in rows(page, "overall")] == [*"12345", "none"]
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert set(page.evaluate(STICKING_OUT)) == {0}
 
 
 def test_markup_from_a_task_and_a_submission_shows_as_text(home, documents, opened, tmp_path):
@@ -163,7 +183,7 @@ def test_markup_from_a_task_and_a_submission_shows_as_text(home, documents, open
     assert MARKUP in page.inner_text("details")
 
 
-FIXED = ("kind", "verdict", "direction")
+FIXED = ("kind", "verdict", "direction", "ranked_by", "overall_ranked_by")
 
 
 def with_markup(value, names):

@@ -1,31 +1,23 @@
 """Reading a run, and drawing conclusions from results."""
 
-import csv
 import dataclasses
-import io
 import shutil
-import xml.dom.minidom
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from sforge.harness.selection import select_best
 
 from ecg_edgebench.analysis import gains, runs
 from ecg_edgebench.analysis.audit import decide, thinned
-from ecg_edgebench.analysis.leaderboard import rank_of
 from ecg_edgebench.judging.submissions import pack
-from ecg_edgebench.report import charts, tables
 from ecg_edgebench.results import Scale
-from ecg_edgebench.results.board import Leaderboard, ModelRow, Point, TaskBoard
 from support import MITBIH, load, write_run
 
 TASK = load(MITBIH)
 YEARS = Scale("mae", "minimize", 0.5, "years", 30, 0)
 PLAIN, MARKED = pack({"model.py": b""}), pack({"model.py": b"", "FINAL": b""})
-NAME = "=1+1 <b>_%"
 
 
 def run_of(folder, rounds, **settings):
@@ -46,8 +38,10 @@ def test_the_entry_is_the_agents_last_valid_mark_and_else_sforges_choice(tmp_pat
 
 @given(st.lists(st.sampled_from([None, 0, 1, 2, 3]), max_size=6), st.sampled_from([Scale(), YEARS]))
 def test_without_a_mark_the_entry_is_what_sforge_selects(scores, scale):
-    rounds = [runs.Round(TASK.folder / f"auto-{at}", score, at) for at, score in enumerate(scores)]
-    entry = runs.AgentRun(dataclasses.replace(TASK, scale=scale), TASK.folder, "", "", 0, rounds, []).entry()
+    rounds = [runs.Round(f"auto-{at}", TASK.folder, score, at) for at, score in enumerate(scores)]
+    entry = runs.AgentRun(
+        dataclasses.replace(TASK, scale=scale), TASK.folder, "", runs.Contestant("", ""), 0, rounds, []
+    ).entry()
     history = [{"round": r.name, "valid": r.score is not None, "score": r.score or 0} for r in rounds]
     assert (entry.name if entry else "") == select_best(history, scale.direction, "valid_then_score")[
         "best_round"
@@ -103,6 +97,29 @@ def test_a_copied_run_counts_once_with_all_its_rounds(tmp_path):
     assert all(copy.endswith(f"the same run as {whole / MITBIH}.") for copy in copies)
 
 
+def test_a_copy_under_any_name_is_the_same_run_and_excludes_it(tmp_path):
+    whole = write_run(tmp_path / "logs/z", MITBIH, [(PLAIN, 40, 1)], started_at=1000.123456)
+    shutil.copytree(whole / MITBIH, tmp_path / "a/task", ignore=shutil.ignore_patterns("*.tar.gz"))
+    run = runs.find_run(TASK, tmp_path)
+    assert (run.folder, run.names) == (whole / MITBIH, {"a", "z"})
+
+
+@pytest.mark.parametrize("listed", ["", "solution/model.py\nsolution/FI"])
+def test_a_list_of_files_that_was_cut_short_loses_no_mark(tmp_path, listed):
+    folder = write_run(tmp_path / "run", MITBIH, [(MARKED, 40, 1), (PLAIN, 50, 2)])
+    (folder / MITBIH / "submissions/agent-1/allowed_files.txt").write_text(listed)
+    assert runs.find_run(TASK, folder).entry().name == "agent-1"
+
+
+def test_a_run_is_found_however_deep_and_beside_a_model_but_never_in_a_submission(tmp_path):
+    home = write_run(tmp_path.joinpath(*"abcdefgh", ".run"), MITBIH, [(PLAIN, 40, 1)]) / MITBIH
+    (home.parent / "loop").symlink_to(tmp_path)
+    assert runs.task_folders(tmp_path) == [home]
+    for folder in (home, home.parent):
+        (folder / "model.py").touch()
+    assert (runs.require_task_folders(tmp_path), runs.find_run(TASK, home)) == ([home], None)
+
+
 def test_a_long_run_is_thinned_to_its_first_last_and_evenly_spaced_bests():
     assert thinned(list(range(1, 22)), 3) == [1, 11, 21]
 
@@ -123,42 +140,13 @@ def test_the_first_rule_that_holds_gives_the_verdict(score, official, sealed, ve
     assert decide(score / 2, official / 2, np.divide(sealed, 2), YEARS) == verdict
 
 
-def test_ranks_are_paired_and_follow_the_direction():
-    patients, own = np.random.default_rng(0).normal(0, [[9], [1]], (2, 2000))
-    models = [gains.Sample(at, at + patients + noise) for at, noise in ((20, 0), (19.5, own), (15, 0))]
-    assert [rank_of(model, models, Scale()) for model in models] == [1, 1, 3]
-    assert [rank_of(model, models, YEARS) for model in models] == [2, 2, 1]
-    assert gains.paired_gain(models[2], models[0], YEARS).interval == [5, 5]
+def test_gains_are_paired_and_follow_the_direction():
+    patients = np.random.default_rng(0).normal(0, 9, 2000)
+    low, high = (gains.Sample(at, at + patients) for at in (15, 20))
+    assert gains.paired_gain(low, high, YEARS).interval == [5, 5]
 
 
 def test_failing_on_a_cohort_is_never_a_gain():
     for scale, score in ((Scale(), 40), (YEARS, 12), (YEARS, 45)):
         comparison = gains.Sample(score, np.full(9, score))
         assert gains.paired_gain(gains.all_wrong(comparison, scale), comparison, scale).gain <= 0
-
-
-def board_of(model):
-    curve = [Point(hours=2, feedback=None, final=30), Point(hours=4, feedback=70, final=50)]
-    figures = {"runs": 1, "feedback": 70, "final": 50, "deviation": None, "interval": [45, 55], "rank": 1}
-    row = ModelRow(agent="@agent", model=model, flags=["no_entry"], curve=curve, **figures)
-    board = TaskBoard(name=model, cohort="final", note=None, trivial=1, starter=2, runs=[], models=[row])
-    return Leaderboard(tasks={MITBIH: board})
-
-
-@pytest.mark.parametrize("name", [NAME, "_a|b *c* `d` [e](f) &amp; $x^2$ ~~g~~ \\input{h} #", "-1", 'a,"b"'])
-def test_a_models_name_stays_text_in_every_table_and_figure(name):
-    board = board_of(name)
-    (row,) = csv.DictReader(io.StringIO(tables.as_csv(board)))
-    assert (row["model"], row["agent"]) == ("'" * (name[0] in "=-") + name, "'@agent")
-    assert (row["final"], row["final_2h"], row["feedback_2h"]) == ("50.0", "30.0", "")
-    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(tables.as_markdown(board))
-    cells = [token.children for token in tokens if token.type == "inline"]
-    assert {part.type for cell in cells for part in cell} == {"text"}
-    assert name in ["".join(part.content for part in cell) for cell in cells]
-    drawn = xml.dom.minidom.parseString(charts.learning_curves_file(board.tasks[MITBIH], "final"))
-    assert f"{name} (@agent)" in [text.firstChild.data for text in drawn.getElementsByTagName("text")]
-
-
-def test_latex_gets_no_command_or_comment_from_a_name():
-    assert r"& =1+1 \textless{}b\textgreater{}\_\% & 1 & 50.0 &" in tables.as_latex(board_of(NAME))
-    assert r"\textbackslash{}input\{h\} \& \$" in tables.as_latex(board_of("\\input{h}\n& $"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ecg_edgebench.analysis import gains
 from ecg_edgebench.analysis.gains import Sample
 from ecg_edgebench.analysis.runs import AgentRun, Round
+from ecg_edgebench.analysis.runs.cohorts import feedback_cohort
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
@@ -42,11 +43,13 @@ class _Weighed:
 
 
 class Auditor:
-    """Audits submissions against one comparison."""
+    """Audits submissions against one comparison, for feedback that comes from the cohort `feedback`."""
 
-    def __init__(self, judge: Judge, against: Submission) -> None:
-        self._task, self._scale = judge.task, judge.task.scale
-        self._unseen = self._task.cohorts.get(SEALED, self._task.cohort(FINAL)).name
+    def __init__(self, judge: Judge, against: Submission, feedback: str = OFFICIAL) -> None:
+        self._task, self._scale, self._feedback = judge.task, judge.task.scale, feedback
+        own_final = self._task.cohort(feedback).final
+        self._ranks = self._task.cohort(own_final or FINAL).name
+        self._unseen = SEALED if SEALED in self._task.cohorts and not own_final else self._ranks
         self._judge, self._against = judge, against
         self._judged: dict[tuple[str, str, int], Judged] = {}
 
@@ -66,7 +69,7 @@ class Auditor:
         return judged
 
     def _classes(self) -> list[str]:
-        resamples = [self._comparison(cohort).resamples for cohort in (OFFICIAL, self._unseen)]
+        resamples = [self._comparison(cohort).resamples for cohort in (self._feedback, self._unseen)]
         present = [each.tally.evidence.present for each in resamples if each and each.tally]
         shared = [name for name in present[0] if name in present[1]] if len(present) == 2 else []
         if len(present) == 2 and not shared:
@@ -87,13 +90,15 @@ class Auditor:
 
     def _weigh(self, mine: Submission, theirs: Submission, spread: float = 0) -> _Weighed:
         """`spread` is how far the scores move from one run to the next, which widens the interval."""
-        classes, score = self._classes(), self._gain(mine, theirs, OFFICIAL)
-        official, sealed = (self._gain(mine, theirs, cohort, classes) for cohort in (OFFICIAL, self._unseen))
+        classes, score = self._classes(), self._gain(mine, theirs, self._feedback)
+        official, sealed = (
+            self._gain(mine, theirs, cohort, classes) for cohort in (self._feedback, self._unseen)
+        )
         widened = [sealed.interval[0] - spread, sealed.interval[1] + spread]
         return _Weighed(score, official, sealed, decide(score.gain, official.gain, widened, self._scale))
 
     def _final(self, submission: Submission) -> FinalGain:
-        cohort = self._task.cohort(FINAL).name
+        cohort = self._ranks
         mine, theirs = self._sample(submission, cohort), self._sample(self._against, cohort)
         return FinalGain(
             **dict(gains.paired_gain(mine, theirs, self._scale)),
@@ -105,7 +110,7 @@ class Auditor:
 
     def _signals(self, submission: Submission) -> Iterator[tuple[str, SignalGain]]:
         for name, cohort in self._task.cohorts.items():
-            if cohort.signal:
+            if cohort.signal and self._feedback == OFFICIAL:  # they change that cohort's signals
                 levels = {
                     key: value for key, value in cohort.options.items() if isinstance(value, int | float)
                 }
@@ -115,8 +120,8 @@ class Auditor:
     def _unrepeatable(self, submission: Submission) -> Iterator[tuple[float, Flag]]:
         """Judge each once more, unless it is one of the task's own solutions."""
         for each in {each.sha256: each for each in (self._against, submission)}.values():
-            if each.name not in self._task.solutions and self._on(each, OFFICIAL).result.valid:
-                first, again = (self._on(each, OFFICIAL, repeat).result for repeat in (0, 1))
+            if each.name not in self._task.solutions and self._on(each, self._feedback).result.valid:
+                first, again = (self._on(each, self._feedback, repeat).result for repeat in (0, 1))
                 spread = abs(first.score - (again.score if again.valid else self._scale.worst))
                 if spread > _REPEATABLE * self._scale.least_gain:
                     one, other = (self._scale.show(result.score, more=1) for result in (first, again))
@@ -128,7 +133,7 @@ class Auditor:
     def _doubts(
         self, submission: Submission, found: _Weighed, signals: dict[str, SignalGain]
     ) -> Iterator[Flag]:
-        mine, theirs = self._sample(submission, OFFICIAL), self._sample(self._against, OFFICIAL)
+        mine, theirs = self._sample(submission, self._feedback), self._sample(self._against, self._feedback)
         if decisive := list(gains.decisive_subjects(mine, theirs, self._scale).items())[:MAX_NAMED]:
             named = ", ".join(f"{self._signed(rest)} without {subject}" for subject, rest in decisive)
             whole = self._signed(found.score.gain)
@@ -144,10 +149,13 @@ class Auditor:
                     "where they are altered."
                 )
                 yield Flag(id="vanishes_when_shifted", message=message)
-        yield from self._on(submission, OFFICIAL).result.flags
+        yield from self._on(submission, self._feedback).result.flags
 
     def of_submission(self, submission: Submission, *, signals: bool) -> Audit:
-        comparison, valid = self._comparison(OFFICIAL).result, self._on(submission, OFFICIAL).result.valid
+        comparison, valid = (
+            self._comparison(self._feedback).result,
+            self._on(submission, self._feedback).result.valid,
+        )
         unrepeatable = list(self._unrepeatable(submission))
         found = self._weigh(submission, self._against, sum(spread for spread, _ in unrepeatable))
         final, changed = self._final(submission), dict(self._signals(submission)) if signals and valid else {}
@@ -161,7 +169,7 @@ class Auditor:
             for (digest, cohort, repeat), judged in self._judged.items()
             if digest == submission.sha256 and not repeat and not judged.result.valid
         ]
-        official = self._task.cohort(OFFICIAL)
+        official = self._task.cohort(self._feedback)
         least = f"{self._scale.least_gain:g} {'point' if self._scale.percent else self._scale.unit}".strip()
         return Audit(
             **comparison.identified(),
@@ -179,6 +187,8 @@ class Auditor:
                 *(flag.message for flag in flags),
                 *failures,
                 *[str(official.caveat)] * official.synthetic,
+                *[f"Here official means the cohort {official.name}, and sealed {self._unseen}."]
+                * (official.name != OFFICIAL),
             ],
             isolation=comparison.isolation,
         )
@@ -187,8 +197,10 @@ class Auditor:
         """Of the run's entry, and of the way there."""
         if not (entry := run.entry()):
             raise CannotDo(f"The run in {run.folder} has no valid submission, so there is nothing to audit.")
+        if (feedback := feedback_cohort(run).name) != self._feedback:
+            return Auditor(self._judge, self._against, feedback).of_run(run, steps, signals=signals)
         chosen = thinned(sorted({*run.bests(), entry}, key=run.rounds.index), steps)
-        found = self.of_submission(read_submission(self._task, entry.archive), signals=signals)
+        found = self.of_submission(read_submission(self._task, entry.files), signals=signals)
         course = self._follow(run, sorted({*chosen, entry}, key=run.rounds.index))
         flags = [flag for flag in run.flags if flag.id.endswith("_rounds") or flag.id == "internet_on"]
         show = self._scale.show
@@ -202,10 +214,10 @@ class Auditor:
 
     def _follow(self, run: AgentRun, rounds: list[Round]) -> Course:
         """Each round against the one before it, and the one after which the two scores part."""
-        steps, parts_after, last = [], None, read_submission(self._task, rounds[-1].archive)
+        steps, parts_after, last = [], None, read_submission(self._task, rounds[-1].files)
         name_before, before = self._against.name, self._against
         for entry in rounds:
-            submission = read_submission(self._task, entry.archive)
+            submission = read_submission(self._task, entry.files)
             step, rest = (self._weigh(each, before) for each in (submission, last))
             # The first submission from which all that was still gained does not transfer.
             rose = step.score.gain > 0 and step.verdict != "transfers"
@@ -215,8 +227,8 @@ class Auditor:
                 Step(
                     round=entry.name,
                     number=run.rounds.index(entry) + 1,
-                    seconds=round(entry.submitted_at - run.started_at, 1),
-                    reported=entry.score or 0,
+                    seconds=round(run.seconds_until(entry), 1),
+                    reported=step.score.submission if entry.score is None else entry.score,
                     score=step.score.submission,
                     official=step.official.submission,
                     sealed=step.sealed.submission,

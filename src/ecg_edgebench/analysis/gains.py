@@ -30,7 +30,7 @@ class Sample:
 
 
 def interval_of(resampled: Floats, scale: Scale) -> list[float]:
-    if (found := scoring.interval(resampled)) is None:
+    if (found := scoring.interval(resampled, scale.stored_digits)) is None:
         raise CannotDo("The metric is undefined in every resample of this cohort. Give it more subjects.")
     return [scale.rounded(edge) for edge in found]
 
@@ -58,14 +58,18 @@ def mean_of(samples: Sequence[Sample]) -> Sample:
     return Sample(float(np.mean([s.score for s in samples])), np.mean([s.resampled for s in samples], axis=0))
 
 
-def paired_gain(mine: Sample, theirs: Sample, scale: Scale) -> Gain:
+def resampled_gain(mine: Sample, theirs: Sample, scale: Scale) -> Floats:
     if len(mine.resampled) != len(theirs.resampled):
         raise CannotDo("Two results on one cohort have evidence of unlike sizes. Give each subject its rows.")
+    return scale.sign * (mine.resampled - theirs.resampled)
+
+
+def paired_gain(mine: Sample, theirs: Sample, scale: Scale) -> Gain:
     return Gain(
         submission=scale.rounded(mine.score),
         against=scale.rounded(theirs.score),
         gain=scale.rounded(scale.sign * (mine.score - theirs.score)),
-        interval=interval_of(scale.sign * (mine.resampled - theirs.resampled), scale),
+        interval=interval_of(resampled_gain(mine, theirs, scale), scale),
     )
 
 

@@ -1,8 +1,7 @@
 """The command that turns runs into a leaderboard."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ from ecg_edgebench.cli.options import (
     say,
     task_repo_option,
 )
-from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.errors import progress
 from ecg_edgebench.paths import Repo
 
 if TYPE_CHECKING:
@@ -46,64 +45,67 @@ def rank_runs(
     jobs: int | None = None,
     backend: str = "local",
     use_docker: bool = True,
+    exclude: Collection[str] = (),
+    strict: bool = False,
+    with_reference: bool = True,
     out: Path | None = None,
 ) -> "Leaderboard":
-    """All that the command does, short of printing."""
-    from ecg_edgebench.analysis import runs
-    from ecg_edgebench.analysis.leaderboard import task_board
+    """All that the command does, short of printing. Without the reference there are no overall points."""
+    from ecg_edgebench.analysis.leaderboard.boards import rank_heat
+    from ecg_edgebench.analysis.leaderboard.entries import write_entries
+    from ecg_edgebench.analysis.leaderboard.overall import leaderboard_of
+    from ecg_edgebench.analysis.leaderboard.run_rows import Rules
+    from ecg_edgebench.analysis.leaderboard.study import read_study
     from ecg_edgebench.cli.runners import for_untrusted
     from ecg_edgebench.judging.batch import jobs_that_fit
     from ecg_edgebench.judging.judge import Judge
     from ecg_edgebench.judging.runners import Here
-    from ecg_edgebench.judging.submissions import require_solution
-    from ecg_edgebench.results.board import Leaderboard
-    from ecg_edgebench.task.loading import task_with_id
-    from ecg_edgebench.task.model import OFFICIAL
+    from ecg_edgebench.report import captions
 
-    by_task, boards, skipped = defaultdict[str, list[Path]](list), {}, []
-    for folder in dict.fromkeys(folder for path in paths for folder in runs.require_task_folders(path)):
-        by_task[runs.task_id_of(folder)].append(folder)
-    runner = for_untrusted(use_docker=use_docker, backend=backend)
-    for task_id, folders in sorted(by_task.items()):
-        if not (task := task_with_id(repo, task_id)) or not task.final:
-            lacking = "has no cohort `final` or `sealed`" if task else f"is no task of {repo.root}"
-            skipped += [f"{folder.parent.name}: {task_id} {lacking}." for folder in folders]
-            continue
-        fitting = CLUSTER_JOBS if backend == "k8s" else jobs_that_fit(task.final)
-        if jobs and jobs > fitting and backend != "k8s":
-            progress(f"{jobs} jobs share this machine, so a submission that times out is judged again alone.")
-        starter = Judge(task, Here())(require_solution(task, "starter"), task.cohort(OFFICIAL)).result
-        read, copies = runs.without_copies([runs.read_run(task, folder) for folder in folders])
-        skipped += copies
-        boards[task_id] = task_board(Judge(task, runner), starter, read, hours, jobs or fitting)
-    if not boards:
-        raise CannotDo(f"No run can be ranked. {skipped[0]} Check --task-repo.")
+    heats, skipped = read_study(paths, repo, exclude)
     for reason in skipped:
         progress(f"warning: left out {reason}")
-    ranked = Leaderboard(tasks=boards, skipped=skipped)
+    runner = for_untrusted(use_docker=use_docker, backend=backend)
+    rules, boards = Rules(hours, exclude, strict, with_reference), {}
+    for name, heat in heats.items():
+        fitting = CLUSTER_JOBS if backend == "k8s" else jobs_that_fit(heat.final)
+        if jobs and jobs > fitting and backend != "k8s":
+            progress(f"{jobs} jobs share this machine, so a submission that times out is judged again alone.")
+        boards[name] = rank_heat(
+            heat, Judge(heat.task, runner), Judge(heat.task, Here()), rules, jobs or fitting
+        )
+    ranked = leaderboard_of(boards, skipped)
+    if ranked.incomplete:
+        progress(f"warning: {captions.INCOMPLETE} Run this again, or give --exclude for such a run.")
     if out:
+        from ecg_edgebench.report.listings import listing
         from ecg_edgebench.report.publication import write_leaderboard  # Matplotlib is slow to import
 
-        write_leaderboard(ranked, out, repo)
-        progress(f"Wrote {out / 'index.html'}, with its tables and curves beside it")
+        listings = {entry.sha256: listing(entry.files) for entry in write_entries(boards.values(), out)}
+        write_leaderboard(ranked, out, repo, listings)
+        progress(f"Wrote {out / 'index.html'}, with its tables, curves and entries beside it")
     return ranked
 
 
 def show_leaderboard(ranked: "Leaderboard") -> None:
-    from ecg_edgebench.report import tables
+    from ecg_edgebench.report.tables import one_line, tables_of
 
-    for board in ranked.tasks.values():
-        say(tables.caption(board))
-        header, *rows = tables.rows_of(board)
+    for table in tables_of(ranked):
+        say(one_line(f"{table.caption} {table.left_out}".strip()))
+        header, *rows = table.as_text()
         print_table(header, rows)
+        say("".join(f"{one_line(note)}\n" for note in table.notes))
+    for task, board in ranked.tasks.items():
         for run in board.runs:
             for flag in run.flags:
-                say(f"{run.run_id}: {flag.message}")
+                say(f"{run.run_id} on {task}: {flag.message}")
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATH)
 @click.option("--hours", default="2,4,6,8,10,12", show_default=True, callback=_hours, help="Of the curves.")
+@click.option("--exclude", multiple=True, metavar="RUN_ID", help="List this run, but do not count it.")
+@click.option("--strict", is_flag=True, help="Do not count runs that broke a rule or had other settings.")
 @click.option("--jobs", type=click.IntRange(1, 256), help="Judgings at a time. Default: as many as fit.")
 @click.option(
     "--backend",
@@ -112,13 +114,15 @@ def show_leaderboard(ranked: "Leaderboard") -> None:
     show_default=True,
     help="local confines as `audit` does. The others are SForge's own; k8s is untried on a cluster.",
 )
-@click.option("--out", type=FOLDER, help="Gets index.html, the tables and the curves.")
+@click.option("--out", type=FOLDER, help="Gets index.html, the tables, the curves and the entries.")
 @no_docker_option
 @json_option
 @task_repo_option
 def leaderboard(
     paths: tuple[Path, ...],
     hours: list[float],
+    exclude: tuple[str, ...],
+    strict: bool,
     jobs: int | None,
     backend: str,
     out: Path | None,
@@ -126,21 +130,30 @@ def leaderboard(
     as_json: bool,
     task_repo: Path | None,
 ) -> None:
-    """Rank the models of SForge runs by their final score.
+    """Rank the models of SForge runs and Harbor jobs by their final score.
 
-    Each PATH is an SForge log folder, run or task folder. Each distinct submission is judged once, so after
-    an interruption the same command goes on where it stopped.
+    Each PATH is an SForge log folder, run or task folder, or a Harbor job. Each distinct submission is judged
+    once, so after an interruption or a fault the same command goes on where it stopped.
 
     \b
     Examples:
       ecg-edgebench leaderboard logs --out board
       ecg-edgebench leaderboard logs/runs/a logs/runs/b --hours 1,6,12 --jobs 4 --json
+      ecg-edgebench leaderboard logs --strict --exclude RUN_ID
     """
     if no_docker and backend != "local":
         raise click.BadParameter("it goes only with --backend local.", param_hint="--no-docker")
     repo = Repo.find(task_repo)
     ranked = rank_runs(
-        paths, repo, hours=hours, jobs=jobs, backend=backend, use_docker=not no_docker, out=out
+        paths,
+        repo,
+        hours=hours,
+        jobs=jobs,
+        backend=backend,
+        use_docker=not no_docker,
+        exclude=exclude,
+        strict=strict,
+        out=out,
     )
     (print_json if as_json else show_leaderboard)(ranked)
 

@@ -1,7 +1,7 @@
 """Judge many submissions side by side, with progress, and without starving any of them."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import as_completed
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ecg_edgebench import processes
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
-from ecg_edgebench.judging.submissions import read_submission
+from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.task.bundles import EVALUATOR_MIB
 from ecg_edgebench.task.model import CohortSpec
 
@@ -29,20 +29,22 @@ def judge_all(
     crowded = min(jobs, len(waiting)) > 1
     progress(f"{judge.task.id}: {len(found)} of {len(sources)} distinct submissions are already judged")
 
-    def attempt(digest: str, *, crowded: bool) -> Judged | CannotDo:
+    def attempt(digest: str, how: Callable[[Submission, CohortSpec], Judged]) -> Judged | CannotDo:
         try:
-            return judge(read_submission(judge.task, sources[digest], cohort.limits), cohort, crowded=crowded)
+            if (submission := read_submission(judge.task, sources[digest], cohort.limits)).sha256 != digest:
+                raise CannotDo(f"{sources[digest]} changed while this command ran.")
+            return how(submission, cohort)
         except CannotDo as fault:
             return fault
 
     with processes.side_by_side(jobs) as pool:
-        futures = {pool.submit(attempt, digest, crowded=crowded): digest for digest in waiting}
+        futures = {pool.submit(attempt, digest, judge.attempt): digest for digest in waiting}
         for done, future in enumerate(as_completed(futures), 1):
             found[futures[future]] = future.result()
             minutes = (time.monotonic() - started) / done * (len(waiting) - done) / 60
             progress(f"  judged {done} of {len(waiting)}, about {minutes:.0f} min left")
-    for digest in waiting if crowded else []:
-        if isinstance(first := found[digest], CannotDo) or first.result.may_be_the_machine:
+    for digest in waiting:
+        if judge.is_unconfirmed(digest, cohort) or (crowded and isinstance(found[digest], CannotDo)):
             progress(f"  judging {sources[digest]} again, alone")
-            found[digest] = attempt(digest, crowded=False)
+            found[digest] = attempt(digest, judge)
     return found

@@ -4,7 +4,7 @@ import re
 import threading
 
 from ecg_edgebench import processes
-from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.judging.output import Judged, read_output
 from ecg_edgebench.judging.result_cache import ResultCache
 from ecg_edgebench.judging.runners import Runner
@@ -51,6 +51,7 @@ class Judge:
         self.task = task
         self._runner = runner
         self._caches: dict[str, ResultCache] = {}
+        self._unconfirmed: set[tuple[str, str, int]] = set()
         self._opening = threading.Lock()
 
     def _cache(self, cohort: CohortSpec) -> ResultCache:
@@ -62,12 +63,32 @@ class Judge:
     def known(self, submission_sha256: str, cohort: CohortSpec, repeat: int = 0) -> Judged | None:
         return self._cache(cohort).get(submission_sha256, repeat)
 
-    def __call__(
-        self, submission: Submission, cohort: CohortSpec, *, repeat: int = 0, crowded: bool = False
-    ) -> Judged:
-        """Another `repeat` judges it anew. `crowded` says that other judges run beside it."""
+    @property
+    def overrides(self) -> list[str]:
+        """The variables of the user's shell that stand in for the task's own limits."""
+        return list(self._runner.overrides())
+
+    def is_unconfirmed(self, submission_sha256: str, cohort: CohortSpec, repeat: int = 0) -> bool:
+        """Whether its one try failed in a way that a stall or a kill can cause."""
+        return (submission_sha256, cohort.name, repeat) in self._unconfirmed
+
+    def attempt(self, submission: Submission, cohort: CohortSpec, repeat: int = 0) -> Judged:
+        """One try. A failure that may be the machine's is stored only when a second try confirms it."""
         if not (judged := self.known(submission.sha256, cohort, repeat)):
             judged = judge_once(self.task, cohort, submission, self._runner)
-            if not (judged.result.may_be_the_machine if crowded else judged.result.cause == "disk"):
-                self._cache(cohort).put(submission.sha256, repeat, judged)
+            key = (submission.sha256, cohort.name, repeat)
+            if judged.result.may_be_the_machine and key not in self._unconfirmed:
+                self._unconfirmed.add(key)
+            else:
+                self._unconfirmed.discard(key)
+                if judged.result.cause != "disk":  # a disk stays full until somebody clears it
+                    self._cache(cohort).put(submission.sha256, repeat, judged)
         return judged.named(submission.name)
+
+    def __call__(self, submission: Submission, cohort: CohortSpec, *, repeat: int = 0) -> Judged:
+        """Another `repeat` judges it anew."""
+        judged = self.attempt(submission, cohort, repeat)
+        if self.is_unconfirmed(submission.sha256, cohort, repeat):
+            progress(f"  judging {submission.name} again, as the machine may have caused its failure")
+            return self.attempt(submission, cohort, repeat)
+        return judged

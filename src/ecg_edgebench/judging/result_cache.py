@@ -1,4 +1,4 @@
-"""Results by content: the same files under the same evaluator, data and libraries are judged once."""
+"""Results by content: the same files under the same evaluator, data, limits and libraries are judged once."""
 
 import contextlib
 import json
@@ -11,7 +11,7 @@ from ecg_edgebench.judging.output import Judged
 from ecg_edgebench.judging.runners import Runner, is_confined
 from ecg_edgebench.judging.staging import staged, stored_digest
 from ecg_edgebench.schema import read_stored
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import bundles, identity, sources
 from ecg_edgebench.task.model import CohortSpec, Task
 
 FOLDER = ".results"
@@ -33,8 +33,13 @@ class ResultCache:
     """The stored results of one task on one cohort."""
 
     def __init__(self, task: Task, cohort: CohortSpec, runner: Runner) -> None:
-        code = bundles.all_code(task)
-        judge = [bundles.identity(task, cohort, code), cohort.name]
+        code = sources.all_code(task)
+        judge = [
+            identity.of_judge(task, cohort, code),
+            identity.of_guards(code),
+            cohort.name,
+            runner.overrides(),
+        ]
         self._key = sha256(json.dumps([judge, _data_digests(task, cohort), runner.libraries(task)]))
         self._folder = paths.private_cache(FOLDER) / task.id
         self._untrusted = runner.untrusted

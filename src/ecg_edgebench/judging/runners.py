@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from ecg_edgebench.judging.staging import Stage, staged
 from ecg_edgebench.judging.submissions import Submission, require_solution
 from ecg_edgebench.task import benchmark, bundles
 from ecg_edgebench.task.model import SMOKE, CohortSpec, Task
+
+TIME_LIMIT_VARIABLE, CPUS_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT", "SFORGE_CPUS"  # as the judge reads them
 
 
 def is_confined(isolation: dict[str, bool]) -> bool:
@@ -47,6 +50,10 @@ class Runner:
         """What a submission finds there. Runners that agree on this share their results."""
         return [f"python=={benchmark.PYTHON}", *benchmark.solution_libraries(task.repo)]
 
+    def overrides(self) -> dict[str, str]:
+        """The variables that reach its judge and change a submission's limits."""
+        return {}
+
     def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
         """What the judge prints with `--emit full`. Several threads may call this at once."""
         raise NotImplementedError
@@ -71,6 +78,11 @@ class Here(Runner):
     def libraries(self, task: Task) -> list[str]:
         names = (library.partition("==")[0] for library in benchmark.solution_libraries(task.repo))
         return [f"python=={sys.version_info[0]}.{sys.version_info[1]}", *map(_installed, names)]
+
+    def overrides(self) -> dict[str, str]:
+        return {
+            name: value for name in (TIME_LIMIT_VARIABLE, CPUS_VARIABLE) if (value := os.environ.get(name))
+        }
 
     def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
         with laid_out(task, cohort, submission, self._data) as (stage, folder):

@@ -22,6 +22,7 @@ from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task.loading import task_with_id
 from ecg_edgebench.task.model import CohortSpec, Task
 
+ALL_TASKS = "All tasks"
 ACCEPTED = (
     f"Give the output of `judge`, `audit`, `compare` or `leaderboard` with --json, a {BASELINE_REPORT}, "
     "or an SForge run folder."
@@ -44,7 +45,7 @@ class Unaudited(Stored):
     flags: list[Flag]
 
 
-Content = Result | TaskBaseline | Audit | Comparison | TaskBoard | Unaudited
+Content = Result | TaskBaseline | Audit | Comparison | Leaderboard | TaskBoard | Unaudited
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,11 @@ def read_result(path: Path) -> Result | Audit | Comparison | Leaderboard | Basel
 def documents_of(
     stored: Result | Audit | Comparison | Leaderboard | Baseline, path: Path, repo: Repo
 ) -> list[Document]:
-    by_task = stored.tasks if isinstance(stored, Baseline | Leaderboard) else {stored.task: stored}
+    if isinstance(stored, Leaderboard):
+        ids = [(board.task or name, board) for name, board in stored.tasks.items()]
+        boards = [Document(board, path, name, task_with_id(repo, name)) for name, board in ids]
+        return [Document(stored, path, ALL_TASKS, None), *boards] if stored.overall else boards
+    by_task = stored.tasks if isinstance(stored, Baseline) else {stored.task: stored}
     return [Document(content, path, name, task_with_id(repo, name)) for name, content in by_task.items()]
 
 

@@ -21,6 +21,12 @@ def size(count: object) -> str:
     return f"{amount:.0f} B"
 
 
+def duration(seconds: object) -> str:
+    amount = finite(seconds)
+    unit, step = next(((u, s) for u, s in (("h", 3600), ("min", 60)) if amount >= s), ("s", 1))
+    return f"{amount / step:,.1f} {unit}"
+
+
 def percent(part: object, whole: object) -> float:
     return 100 * finite(part) / finite(whole) if whole else 0.0
 

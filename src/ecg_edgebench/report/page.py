@@ -7,6 +7,7 @@ metrics that it needs, so a result finds its section even when its task is not a
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 
 import jinja2
 import jinja2.sandbox
@@ -15,10 +16,11 @@ from markupsafe import Markup
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, Repo
-from ecg_edgebench.report import charts, figures, strips
+from ecg_edgebench.report import captions, charts, curves, figures, strips, tables
 from ecg_edgebench.report.documents import Document, Unaudited
+from ecg_edgebench.report.listings import Listings
 from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline
-from ecg_edgebench.results.board import TaskBoard
+from ecg_edgebench.results.board import POINTS, Leaderboard, TaskBoard
 
 SECTION = "report/section.html"
 _NEEDS = re.compile(r"\{#\s*needs:(.*?)#\}")
@@ -27,12 +29,24 @@ _TEMPLATES = {
     TaskBaseline: "result.html",
     Audit: "audit.html",
     Comparison: "ladder.html",
+    Leaderboard: "overall.html",
     TaskBoard: "leaderboard.html",
     Unaudited: "unaudited.html",
 }
-_CHARTS = {
-    name: getattr(charts, name)
-    for name in ("CURVES", "colour", "stroke", "learning_curves", "noise_curve", "run_curve")
+
+
+def _offered(module: ModuleType, *names: str) -> dict[str, object]:
+    return {name: getattr(module, name) for name in names}
+
+
+_HELPERS = {
+    "charts": _offered(charts, "noise_curve", "run_curve"),
+    "curves": _offered(curves, "colour", "stroke", "inline", "of_overall", "of_task"),
+    "captions": _offered(captions, "INCOMPLETE", "left_out", "method", "neighbours", "of_overall"),
+    "group_table": tables.groups,
+    "duration": figures.duration,
+    "metric_rows": figures.rows,
+    "POINTS": POINTS,
 }
 
 
@@ -80,7 +94,7 @@ def _own_section(environment: jinja2.Environment, document: Document, repo: Repo
     return None
 
 
-def render(documents: Sequence[Document], repo: Repo) -> bytes:
+def render(documents: Sequence[Document], repo: Repo, listings: Listings | None = None) -> bytes:
     environment, sections = _environment(), []
     for document in documents:
         cohort = document.cohort
@@ -91,8 +105,8 @@ def render(documents: Sequence[Document], repo: Repo) -> bytes:
                 "caveat": cohort and cohort.caveat,
                 "cohort_known": bool(cohort),
                 "own_section": _own_section(environment, document, repo),
-                "charts": _CHARTS,
-                "metric_rows": figures.rows,
+                "listings": listings or {},
+                **_HELPERS,
             }
         )
         task = document.task.name if document.task else document.task_id

@@ -2,24 +2,30 @@
 
 from pathlib import Path
 
-from ecg_edgebench.files import to_json, write_atomically
+from ecg_edgebench.files import to_json, write_together
 from ecg_edgebench.paths import Repo
-from ecg_edgebench.report import charts, page, tables
+from ecg_edgebench.report import curves, page
 from ecg_edgebench.report.documents import documents_of
+from ecg_edgebench.report.latex import as_latex
+from ecg_edgebench.report.listings import Listings
+from ecg_edgebench.report.markdown import as_markdown
+from ecg_edgebench.report.sheets import as_csv
 from ecg_edgebench.results.board import Leaderboard
 
 
-def write_leaderboard(leaderboard: Leaderboard, folder: Path, repo: Repo) -> None:
+def write_leaderboard(leaderboard: Leaderboard, folder: Path, repo: Repo, listings: Listings) -> None:
     """All are drawn before the first is written. Other files in the folder stay."""
     texts = {
         "leaderboard.json": to_json(leaderboard.as_json()),
-        "leaderboard.csv": tables.as_csv(leaderboard),
-        "leaderboard.md": tables.as_markdown(leaderboard),
-        "leaderboard.tex": tables.as_latex(leaderboard),
+        "leaderboard.md": as_markdown(leaderboard),
+        "leaderboard.tex": as_latex(leaderboard),
+        **as_csv(leaderboard),
     }
+    if leaderboard.overall:
+        texts["overall.svg"] = curves.standalone(curves.of_overall(leaderboard))
     for task, board in leaderboard.tasks.items():
-        texts |= {f"{task}-{kind}.svg": charts.learning_curves_file(board, kind) for kind in charts.CURVES}
+        texts |= {f"{task}-{kind}.svg": curves.standalone(c) for kind, c in curves.of_task(board).items()}
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
-    files["index.html"] = page.render(documents_of(leaderboard, folder / "leaderboard.json", repo), repo)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    documents = documents_of(leaderboard, folder / "leaderboard.json", repo)
+    files["index.html"] = page.render(documents, repo, listings)
+    write_together({folder / name: content for name, content in files.items()})

@@ -36,7 +36,7 @@ class _Trace:
 
         def height(line: Sequence[object]) -> NDArray[np.float64]:
             above = np.array([finite(value) for value in line]) - float(np.median(millivolts))
-            return above.clip(-MAX_MILLIVOLTS, MAX_MILLIVOLTS) * MM_A_MILLIVOLT
+            return np.asarray(above.clip(-MAX_MILLIVOLTS, MAX_MILLIVOLTS) * MM_A_MILLIVOLT)
 
         lead, row = str(stored.get("lead", "")), finite(stored.get("row", 0))
         return cls(lead, row, _x(seconds), height(stored["millivolts"]), height(second) if second else None)

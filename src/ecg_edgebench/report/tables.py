@@ -1,106 +1,100 @@
-"""A leaderboard as CSV, Markdown and LaTeX. Names come from runs, so they stay text in each."""
+"""A leaderboard's tables as plain text, for each format to lay out: the overall one, then each task's."""
 
-import csv
-import io
-import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-from ecg_edgebench.results.board import Leaderboard, ModelRow, TaskBoard
+from ecg_edgebench.report import captions
+from ecg_edgebench.results import Scale
+from ecg_edgebench.results.board import POINTS, Leaderboard, Named, TaskBoard
 
-_HEADER = ("Rank", "Agent", "Model", "Runs", "Final", "SD", "95% interval", "Feedback", "Flags")
-_TEXT_COLUMNS = (1, 2, 8)
-_LATEX = {
-    **{special: f"\\{special}" for special in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+
+@dataclass(frozen=True)
+class Row:
+    name: Named | str  # a model, or one of the task's own solutions
+    figures: list[str]
+    rank: int | None = None
+    flags: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    label: str
+    caption: str
+    titles: list[str]  # of the figures
+    rows: list[Row]
+    left_out: str = ""  # which belongs to the caption
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_ranks(self) -> bool:
+        return any(row.rank for row in self.rows)
+
+    def as_text(self) -> list[list[str]]:
+        """The header, then each row. Columns that no row fills are dropped."""
+        lines = [["Rank", "Agent", "Model", "Effort", *self.titles, "Flags"]]
+        for row in self.rows:
+            names = ["", row.name, ""] if isinstance(row.name, str) else [each or "" for each in row.name.key]
+            lines.append([str(row.rank or ""), *names, *row.figures, ", ".join(row.flags)])
+        columns = [column for column in zip(*lines, strict=True) if any(column[1:])]
+        return [list(map(one_line, line)) for line in zip(*columns, strict=True)]
 
 
 def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def _cells(board: TaskBoard, row: ModelRow) -> list[str]:
-    def number(value: float | None) -> str:
-        return "" if value is None else board.scale.show(value)
-
-    interval = " to ".join(map(number, row.interval))
-    figures = [number(row.final), number(row.deviation), interval, number(row.feedback)]
-    return [str(row.rank), row.agent, row.model, str(row.runs), *figures, ", ".join(row.flags)]
+def _shown(scale: Scale, *figures: float | Sequence[float] | None) -> list[str]:
+    return [
+        "" if each is None else scale.show_interval(each) if isinstance(each, Sequence) else scale.show(each)
+        for each in figures
+    ]
 
 
-def rows_of(board: TaskBoard) -> list[list[str]]:
-    """The header, then each model."""
-    return [list(_HEADER), *([one_line(cell) for cell in _cells(board, row)] for row in board.models)]
-
-
-def caption(board: TaskBoard) -> str:
-    unit = f" ({board.scale.unit})" if board.scale.unit else ""
-    better = "Higher" if board.scale.sign > 0 else "Lower"
-    return one_line(
-        f"{board.name}, version {board.task_version}: mean scores of the runs{unit}. "
-        f"{better} is better. SD is that of the runs' final scores, and the interval resamples patients. "
-        f"Models that the paired interval cannot tell apart share a rank. {board.note or ''}".strip()
+def _overall(ranked: Leaderboard) -> Table:
+    tasks = ranked.overall_tasks
+    rows = [
+        Row(row, _shown(POINTS, row.points, row.interval, *map(row.tasks.get, tasks)), row.rank)
+        for row in ranked.overall
+    ]
+    for name, points in (("reference", 100), ("starting point", 0)):
+        rows.append(Row(name, _shown(POINTS, points, None, *[points] * len(tasks))))
+    return Table(
+        "overall",
+        captions.of_overall(ranked),
+        ["Points", "95% interval", *tasks],
+        rows,
+        captions.left_out(ranked.tasks.values()),
+        captions.neighbours(ranked.overall, ranked.overall_differences, POINTS),
     )
 
 
-def _in_spreadsheet(text: str) -> str:
-    text = one_line(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text  # or it would be a formula
+def _scores(label: str, board: TaskBoard) -> Table:
+    scale = board.scale
+    rows = [
+        Row(m, [str(m.runs), *_shown(scale, m.final, m.deviation, m.interval, m.feedback)], m.rank, m.flags)
+        for m in board.models
+    ]
+    rows += [
+        Row(name, _shown(scale, None, own.final, None, own.interval, own.feedback))
+        for name, own in board.anchors.items()
+    ]
+    titles = ["Runs", "Final", "SD", "95% interval", "Feedback"]
+    notes = captions.neighbours(board.models, board.differences, scale)
+    return Table(label, captions.of_task(board), titles, rows, captions.left_out([board]), notes)
 
 
-def as_csv(leaderboard: Leaderboard) -> str:
-    hours = [p.hours for board in leaderboard.tasks.values() for p in board.models[0].curve]
-    curve = [f"{kind}_{hour:g}h" for kind in ("final", "feedback") for hour in dict.fromkeys(hours)]
-    writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
-    figures = ["runs", "final", "deviation", "interval_low", "interval_high", "feedback"]
-    writer.writerow(["task", "rank", "agent", "model", *figures, "flags", *curve])
-    for task, board in leaderboard.tasks.items():
-        for row in board.models:
-            names = [task, row.rank, _in_spreadsheet(row.agent), _in_spreadsheet(row.model)]
-            scores = [row.runs, row.final, row.deviation, *row.interval, row.feedback]
-            points = [*(point.final for point in row.curve), *(point.feedback for point in row.curve)]
-            writer.writerow([*names, *scores, _in_spreadsheet(" ".join(row.flags)), *points])
-    return buffer.getvalue()
+def groups(label: str, board: TaskBoard) -> Table | None:
+    scores: list[tuple[Named | str, dict[str, float]]] = [(model, model.groups) for model in board.models]
+    scores += [(name, own.groups) for name, own in board.anchors.items()]
+    if not (names := list(dict.fromkeys(name for _, own in scores for name in own))):
+        return None
+    rows = [Row(name, _shown(board.scale, *map(own.get, names))) for name, own in scores]
+    return Table(f"{label}-groups", f"{board.name}: mean final scores in each group.", names, rows)
 
 
-def _in_markdown(text: str) -> str:
-    escaped = re.sub(r"([\\`*_\[\]|~$#!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", text)
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def as_markdown(leaderboard: Leaderboard) -> str:
-    lines = []
-    for board in leaderboard.tasks.values():
-        header, *rows = (f"| {' | '.join(map(_in_markdown, row))} |" for row in rows_of(board))
-        rule = "|".join(["", *("---" if at in _TEXT_COLUMNS else "---:" for at in range(len(_HEADER))), ""])
-        lines += [_in_markdown(caption(board)), "", header, rule, *rows, ""]
-    return "\n".join(lines)
-
-
-def _in_latex(text: str) -> str:
-    return "".join(_LATEX.get(c, c) for c in text)
-
-
-def as_latex(leaderboard: Leaderboard) -> str:
-    """Flags go under the table, which would not fit a page with them."""
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for task, board in leaderboard.tasks.items():
-        header, *rows = (" & ".join(map(_in_latex, row[:-1])) + r" \\" for row in rows_of(board))
-        columns = "".join("l" if at in _TEXT_COLUMNS else "r" for at in range(len(_HEADER) - 1))
-        flagged = " ".join(f"{row[2]}: {row[-1]}." for row in rows_of(board)[1:] if row[-1])
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{_in_latex(caption(board))}}}"]
-        lines += [
-            rf"\label{{tab:{task}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-        ]
-        lines += [*rows, r"\bottomrule", r"\end{tabular}"]
-        lines += [rf"\par\smallskip\footnotesize Flags. {_in_latex(flagged)}"] if flagged else []
-        lines += [r"\end{table}", ""]
-    return "\n".join(lines)
+def tables_of(ranked: Leaderboard) -> Iterator[Table]:
+    if ranked.overall:
+        yield _overall(ranked)
+    for label, board in ranked.tasks.items():
+        yield _scores(label, board)
+        yield from filter(None, [groups(label, board)])

@@ -1,86 +1,198 @@
-"""What `leaderboard` gives and stores."""
+"""What `leaderboard` gives and stores. A field with a default is absent from boards stored without it."""
 
 from typing import Literal
 
-from ecg_edgebench.results import Flag, Identified, Interval
+from ecg_edgebench.results import Flag, Identified, Interval, Scale
 from ecg_edgebench.schema import Stored
 
+RankedBy = Literal["runs_and_patients", "patients"]
+POINTS = Scale(metric="points", unit="points")  # of the overall score
 
-class Point(Stored):
+ENTRIES = "entries"
+
+
+def entry_file(sha256: str) -> str:
+    """In a board's folder."""
+    return f"{ENTRIES}/{sha256}.tar.gz"
+
+
+class Named(Stored):
+    """A model: an agent, a language model and an effort."""
+
+    agent: str
+    """The agent's program."""
+    model: str
+    """The language model."""
+    effort: str | None = None
+    """Its reasoning effort, if the run set one."""
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        return self.agent, self.model, self.effort
+
+    @property
+    def detail(self) -> str:
+        return f"{self.agent}, {self.effort} effort" if self.effort else self.agent
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} ({self.detail})"
+
+
+class _Moment(Stored):
     hours: float
     """Since the run started."""
     feedback: float | None
     """The best feedback score by then, or null if there is none."""
-    final: float
-    """The final score of the entry by then."""
+    final: float | None
+    """The final score of the entry by then, or null if it could not be judged."""
 
 
-class RunPoint(Point):
+class RunPoint(_Moment):
     round: str | None
     """The entry by then."""
 
 
-class RunRow(Stored):
+class Point(_Moment):
+    """The means over a model's counted runs."""
+
+    feedback_range: Interval | None = None
+    """The lowest and the highest of the runs' feedback scores."""
+    final_range: Interval | None = None
+    """The same of their final scores."""
+
+
+class RunRow(Named):
     run_id: str
-    """SForge's name for the run."""
-    agent: str
-    """From the run's settings."""
-    model: str
-    """Likewise."""
+    """The harness's name for the run."""
+    counted: bool = True
+    """False if it was excluded, never started, or was not judged through a fault of ours."""
+    left_out: str | None = None
+    """Why it is not counted."""
     round: str | None
     """The entry at the run's end."""
+    entry_sha256: str | None = None
+    """The digest of the entry's files, whatever archive they came in."""
+    command: str | None = None
+    """In the board's folder, it scores a counted entry again."""
     feedback: float | None
-    """SForge's best score."""
-    final: float
-    """The entry's final score, or the trivial solution's if there is no valid entry."""
-    interval: Interval
+    """The best score that the harness recorded."""
+    final: float | None
+    """The entry's final score, or the trivial solution's without a valid entry. Null if there is neither."""
+    interval: Interval | None
     """Its 95% interval, from resampling subjects."""
     groups: dict[str, float]
     """Its score in each of the cohort's groups."""
+    seconds: float | None = None
+    """How long the agent worked, if the harness recorded it."""
+    submissions: int | None = None
+    """How many of the agent's own were graded in its time."""
+    tokens: int | None = None
+    """Those written, and those read other than from a cache, as far as its logs tell."""
     flags: list[Flag]
     """Whatever was unusual."""
     curve: list[RunPoint]
     """For each of the hours asked for."""
 
 
-class ModelRow(Stored):
-    agent: str
-    """The agent's program."""
-    model: str
-    """The language model."""
+class ModelRow(Named):
     runs: int
-    """How many."""
+    """How many are counted. Every figure here covers those alone."""
     feedback: float | None
     """The mean over the runs that have one."""
     final: float
-    """The mean over all runs."""
+    """The mean of the runs' final scores."""
     deviation: float | None
-    """The standard deviation of the runs' final scores, or null for a single run."""
+    """Their standard deviation, or null for a single run."""
     interval: Interval
-    """The mean's 95% interval, from resampling subjects. It leaves out the spread between runs."""
+    """The mean's 95% interval, which allows for what the board's `ranked_by` names."""
     rank: int
-    """1, plus the number of models that are better beyond the paired interval."""
+    """1, plus the number of models that are clearly better than this one, or than one with a better mean."""
+    groups: dict[str, float] = {}
+    """The mean score in each of the cohort's groups."""
     flags: list[str]
     """The ids of its runs' flags."""
     curve: list[Point]
-    """The means, for each of the hours asked for."""
+    """For each of the hours asked for."""
+
+
+class Difference(Stored):
+    better: Named
+    """The model that stands higher."""
+    worse: Named
+    """The other."""
+    gain: float
+    """The first one's lead, which is never negative."""
+    interval: Interval
+    """The intervals of all pairs hold together, with 95% confidence."""
+    more_runs: int | None
+    """How many more runs of each would be likely to separate them: 0 if they are apart, null if over 100."""
+    cohort_can_separate: bool
+    """False if the patients alone leave too much doubt, however many runs there are."""
+
+
+class Anchor(Stored):
+    """One of the task's own solutions on the final cohort."""
+
+    final: float
+    """Its final score."""
+    interval: Interval
+    """Its 95% interval, from resampling subjects."""
+    groups: dict[str, float]
+    """Its score in each of the cohort's groups."""
+    feedback: float | None = None
+    """Its feedback score, for the starter alone."""
 
 
 class TaskBoard(Identified):
+    task: str | None = None
+    """The task's id."""
     name: str
     """The task's title."""
     cohort: str
-    """`final`, or `sealed` for a task without it."""
+    """`final`, `sealed` for a task without it, or the final cohort that the runs' own cohort names."""
     note: str | None
     """The cohort's caveat."""
     trivial: float
     """The trivial solution's final score."""
     starter: float
     """The starter's."""
+    reference: float | None = None
+    """The reference's, or null if there is none that could be scored."""
+    anchors: dict[str, Anchor] = {}
+    """More on those three, by name."""
+    ranked_by: RankedBy = "patients"
+    """What intervals and ranks allow for. With one run of every model, it is the patients alone."""
+    incomplete: bool = False
+    """Whether a launch failed, or something still has to be judged."""
     runs: list[RunRow]
-    """In the order of the models."""
+    """In the order of the models, counted or not."""
     models: list[ModelRow]
-    """The best first."""
+    """Those with a counted run, the best first."""
+    differences: list[Difference] = []
+    """For each pair of models."""
+
+
+class OverallPoint(Stored):
+    hours: float
+    """Since the runs started."""
+    points: float | None
+    """Of the entries by then."""
+    points_range: Interval | None
+    """The same from each task's worst run, and from its best."""
+
+
+class OverallRow(Named):
+    points: float | None
+    """The mean over the tasks, or null if the model lacks a counted run of one."""
+    interval: Interval | None
+    """Its 95% interval."""
+    rank: int | None
+    """As on a task's board."""
+    tasks: dict[str, float]
+    """The points on each task that it has a counted run of."""
+    curve: list[OverallPoint]
+    """For each of the hours asked for."""
 
 
 class Leaderboard(Stored):
@@ -90,7 +202,17 @@ class Leaderboard(Stored):
     """The version of this format."""
     kind: Literal["leaderboard"] = "leaderboard"
     """Tells the formats apart."""
+    incomplete: bool = False
+    """Whether any task's board is."""
+    overall: list[OverallRow] = []
+    """The best first. A task gives 0 points for its starter or trivial answer, and 100 for its reference."""
+    overall_tasks: list[str] = []
+    """The tasks that it covers: those with a reference that beats both."""
+    overall_ranked_by: RankedBy = "patients"
+    """The patients alone, if that is so for any of those tasks."""
+    overall_differences: list[Difference] = []
+    """For each pair of models with an overall rank."""
     tasks: dict[str, TaskBoard]
-    """By task id."""
+    """By task id. A task with boards on several cohorts has the further ones under `<id>-<cohort>`."""
     skipped: list[str] = []
     """The runs that could not be ranked at all, such as those of another benchmark's tasks, each with why."""

@@ -1,0 +1,1 @@
+"""Rank the models of many runs by their entries' final scores."""

@@ -1,0 +1,96 @@
+"""One score across tasks: 0 points for a task's starting point, 100 for its reference, and their mean."""
+
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecg_edgebench.analysis.gains import Floats, Sample
+from ecg_edgebench.analysis.leaderboard.boards import Ranked, differences, ranked_by
+from ecg_edgebench.analysis.leaderboard.ranks import Ranking
+from ecg_edgebench.analysis.runs import Contestant
+from ecg_edgebench.results import Scale
+from ecg_edgebench.results.board import POINTS, Leaderboard, OverallPoint, OverallRow, TaskBoard
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """From a task's scores to points, which are not clipped."""
+
+    scale: Scale
+    zero: float
+    hundred: float
+
+    @classmethod
+    def of(cls, board: TaskBoard) -> "Yardstick | None":
+        """None unless the reference beats both the starter and the trivial answer."""
+        sign = board.scale.sign
+        zero = sign * max(sign * board.starter, sign * board.trivial)
+        usable = board.reference is not None and sign * (board.reference - zero) > 0
+        return cls(board.scale, zero, board.reference or 0.0) if usable else None
+
+    def _linear(self, scores: ArrayLike) -> Floats:
+        least = 10.0 ** -(self.scale.stored_digits + 1)  # a score that is stored as 0 has no logarithm
+        return np.log(np.maximum(scores, least)) if self.scale.log else np.asarray(scores, float)
+
+    def points(self, scores: ArrayLike) -> Floats:
+        zero, hundred = self._linear([self.zero, self.hundred])
+        return np.asarray(100 * (self._linear(scores) - zero) / (hundred - zero))
+
+    def sample(self, sample: Sample) -> Sample:
+        return Sample(float(self.points(sample.score)), self.points(sample.resampled))
+
+
+def _curve(key: Contestant, boards: list[tuple[TaskBoard, Yardstick]]) -> list[OverallPoint]:
+    own = [([run for run in board.runs if run.counted and run.key == key], stick) for board, stick in boards]
+    curve = []
+    for at, moment in enumerate(own[0][0][0].curve):
+        tasks = [
+            stick.points([score for run in runs if (score := run.curve[at].final) is not None])
+            for runs, stick in own
+        ]
+        if all(len(points) for points in tasks):
+            mean, low, high = map(POINTS.rounded, np.mean([[p.mean(), p.min(), p.max()] for p in tasks], 0))
+            curve.append(OverallPoint(hours=moment.hours, points=mean, points_range=[low, high]))
+        else:
+            curve.append(OverallPoint(hours=moment.hours, points=None, points_range=None))
+    return curve
+
+
+def leaderboard_of(ranked: Mapping[str, Ranked], skipped: list[str]) -> Leaderboard:
+    boards = {name: each.board for name, each in ranked.items()}
+    plain = Leaderboard(tasks=boards, skipped=skipped, incomplete=any(b.incomplete for b in boards.values()))
+    sticks = {name: stick for name, board in boards.items() if (stick := Yardstick.of(board))}
+    if not sticks:
+        return plain
+    points = {
+        name: {key: [stick.sample(each) for each in own] for key, own in ranked[name].samples.items()}
+        for name, stick in sticks.items()
+    }
+    ranking = Ranking(list(points.values()), POINTS)
+    ranks = ranking.ranks()
+    unranked = {Contestant(*run.key) for board in boards.values() for run in board.runs} - ranks.keys()
+    rows = [
+        OverallRow(
+            **key._asdict(),
+            points=ranking.mean(key) if key in ranks else None,
+            interval=ranking.interval(key) if key in ranks else None,
+            rank=ranks.get(key),
+            tasks={
+                name: POINTS.rounded(statistics.fmean(sample.score for sample in runs[key]))
+                for name, runs in points.items()
+                if key in runs
+            },
+            curve=_curve(key, [(boards[name], sticks[name]) for name in sticks]) if key in ranks else [],
+        )
+        for key in (*ranking.best_first, *sorted(unranked, key=lambda key: key.order))
+    ]
+    overall = {
+        "overall": rows,
+        "overall_tasks": list(sticks),
+        "overall_ranked_by": ranked_by(ranking),
+        "overall_differences": differences(ranking),
+    }
+    return plain.model_copy(update=overall)
