@@ -21,7 +21,8 @@ def test_a_run_on_full_is_ranked_and_audited_at_that_size_on_other_patients(mirr
     (tmp_path / "mirror/ludb").symlink_to(mirror / "ludb")
     monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", str(tmp_path / "mirror"))  # which lacks the pilot
     monkeypatch.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
-    shutil.rmtree(copy_task(tmp_path, FED) / "reference")  # which is slow
+    folder = copy_task(tmp_path, FED)
+    shutil.copy(folder / "starter/model.py", folder / "reference")  # the real one is slow
     task = load(FED, tmp_path / "task_repo")
     given, starter = package(task, "full").cohort, require_solution(task, "starter")
     run = write_run(tmp_path / "logs/a", FED, [(pack(starter.files), 50, 1)])

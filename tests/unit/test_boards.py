@@ -191,6 +191,9 @@ def test_runs_are_ranked_at_the_size_that_gave_their_feedback(tmp_path):
         with_feedback_from(a_run(tmp_path, cohort, 50, FED), cohort)
         idle = write_run(tmp_path / f"idle_{cohort}", FED, [])
         (idle / FED / "agent_prompt.md").write_text(agent_prompt(task, task.cohort(cohort)))
+    of_a_release = set(agent_prompt(task, task.cohort("full")).splitlines())
+    of_a_release &= set(agent_prompt(task, task.cohort("full_feedback")).splitlines())
+    (tmp_path / "idle_full" / FED / "agent_prompt.md").write_text("\n".join(of_a_release))
     a_run(tmp_path, "silent", 50, FED)
     ranked = leaderboard(tmp_path)
     assert {name: (b.cohort, {r.run_id: r.counted for r in b.runs}) for name, b in ranked.tasks.items()} == {

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from ecg_edgebench.analysis import runs
+from ecg_edgebench.analysis.runs import agent_log
 from ecg_edgebench.analysis.runs.harbor import read_run as read_trial
 from support import ROOT, load, replace_in
 
@@ -46,6 +47,7 @@ def test_tokens_come_from_a_sessions_totals_and_else_from_its_messages():
         == totals["input_tokens"] + totals["output_tokens"] + after_resuming
     )
     assert read(REAL / "codex-whole").tokens is None  # it prints them only when it exits by itself
+    assert agent_log.read(REAL / "codex-exited.txt").tokens == 2 * (12000 - 2000 + 345)
 
 
 @pytest.mark.parametrize("name", ["codex-whole", "claude-code-whole"])

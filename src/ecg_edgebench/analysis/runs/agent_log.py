@@ -27,6 +27,7 @@ class AgentLog:
 
 
 def _codex_tokens(lines: Iterable[bytes]) -> int | None:
+    """It prints the session's total whenever it exits."""
     total, before = None, b""
     for line in lines:
         if before == b"tokens used" and (count := line.strip().replace(b",", b"")).isdigit():

@@ -12,9 +12,10 @@ def cohort_of_prompt(task: Task, prompt: str) -> str | None:
         return None
     from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import
 
-    def likeness(cohort: CohortSpec) -> tuple[int, bool, int]:
-        lines, given = set(render_instructions(task, cohort).splitlines()), set(prompt.splitlines())
-        return len(lines & given), cohort.name == OFFICIAL, -len(lines - given)
+    def likeness(cohort: CohortSpec) -> tuple[int, bool, bool]:
+        """A cohort wins over the one that it replaced in runs only by a line of its own."""
+        shared = set(render_instructions(task, cohort).splitlines()) & set(prompt.splitlines())
+        return len(shared), cohort.name == OFFICIAL, bool(cohort.for_runs)
 
     return max([task.cohort(OFFICIAL), *others], key=likeness).name
 
