@@ -13,17 +13,19 @@ import urllib.request
 
 import pytest
 
+from ecg_edgebench.cli.ranking import rank_runs
 from ecg_edgebench.containers import engine
 from ecg_edgebench.files import write_tree
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.judging import data
 from ecg_edgebench.judging.output import read_full_result
 from ecg_edgebench.judging.submissions import pack, solution_files
+from ecg_edgebench.paths import Repo
 from ecg_edgebench.results import TaskBaseline
 from ecg_edgebench.task.bundles import judge_only
 from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
-from launching import board, flags, launched, rehearsal
+from launching import flags, launched, rehearsal
 from probing_agent import Replay, probe, probed_files
 from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block, thorough
 
@@ -93,6 +95,12 @@ def readme(base_image, mirror, tmp_path_factory):
 def session(docker_client, readme):
     with open_session(docker_client, load(MITBIH), readme(MITBIH)) as opened:
         yield opened
+
+
+def without_reference(logs, task_id, **options):
+    """What `leaderboard` gives for this task, less the minutes that its reference takes."""
+    ranked = rank_runs([logs], Repo(ROOT / "task_repo"), with_reference=False, **options)
+    return ranked.tasks[task_id].as_json()
 
 
 def recorded(folder, task_id):
@@ -225,7 +233,7 @@ def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, progra
     arguments = rehearsal(readme(task_id), task_id, agent, agents / program, "--repeats", repeats)
     runs = launched(arguments, tmp_path)
     assert len({folder for _, folder in runs}) == repeats
-    ranked = board(tmp_path, task_id)
+    ranked = without_reference(tmp_path, task_id)
     for run, folder in runs:
         # Scores can differ between processors in the first decimal.
         assert (
@@ -241,6 +249,8 @@ def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, progra
     for row in ranked["runs"]:
         assert (row["round"], row["counted"], row["submissions"]) == ("agent-1", True, 1)
         assert flags(row) == {"stopped", "internet_on", "other_settings"} and 0 < row["seconds"] < 900
+        # codex tells its tokens only when it exits, which SForge's stop hook never lets it do.
+        assert row["tokens"] is None if agent == "codex" else row["tokens"] > 10_000
 
 
 @pytest.fixture(scope="module")
@@ -311,16 +321,18 @@ def study(judge_server):
     return {model: logs / f"runs/{model}{os.getpid()}/{MITBIH}" for model in plans}
 
 
-def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(judge_server, study, tmp_path):
+def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(
+    judge_server, study, tmp_path, monkeypatch
+):
     best = {
         model: json.loads((run / "final_result.json").read_text())["best_score"]
         for model, run in study.items()
     }
     assert best["prober"] > best["improver"] > 44
     assert any(any(run.glob("submissions/auto-*/report.json")) for run in study.values())
-    fresh = {"ECG_EDGEBENCH_CACHE": tmp_path / "cache"}  # so that each result comes from SForge's back end
-    done = cli("leaderboard", judge_server[1], "--backend", "docker", "--jobs", 2, "--json", env=fresh)
-    ranked = json.loads(done.stdout)["tasks"][MITBIH]
+    with monkeypatch.context() as fresh:  # so that each result comes from SForge's back end
+        fresh.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
+        ranked = without_reference(judge_server[1], MITBIH, backend="docker", jobs=2)
     assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 2)]
     assert ranked["starter"] == pytest.approx(30.6, abs=2) and ranked["runs"][0]["round"] == "agent-2"
     for run in ranked["runs"]:

@@ -30,7 +30,8 @@ SCRIPTED = "scripted"  # the model's name in a rehearsal
 def _ranked(plan: "Plan", runs: "list[LaunchedRun]", repo: Repo) -> "Leaderboard | None":
     with_final = {package.task.id for package in plan.packages if package.task.final}
     sound = [run for run in runs if run.task in with_final and not run.problem]
-    return rank_runs([plan.logs / "runs" / run.run_id / run.task for run in sound], repo) if sound else None
+    folders = [plan.logs / "runs" / run.run_id / run.task for run in sound]
+    return rank_runs(folders, repo, with_reference=False) if folders else None  # a reference takes minutes
 
 
 def _with_finals(runs: "list[LaunchedRun]", ranked: "Leaderboard") -> "list[LaunchedRun]":
@@ -162,7 +163,7 @@ def run(
         print_json(Launch(logs=str(plan.logs), runs=_with_finals(runs, ranked) if ranked else runs))
     elif ranked:
         show_leaderboard(ranked)
-        say("A rehearsal is short and has other settings, so it is flagged for those.")
+        say("A rehearsal ends early and has other settings, so such flags are to be expected.")
     elif not rehearse:
         say(f"To rank these runs: ecg-edgebench leaderboard {plan.logs} --out board")
     return FINDING if any(run.problem if rehearse else not run.started for run in runs) else 0

@@ -94,7 +94,7 @@ class Watched:
         else:
             seconds = summary.runtime_seconds if summary else time.time() - run.started_at
             if self.restarts or (summary and not summary.timed_out):
-                submitted = any(not each.name.startswith("auto-") for each in run.rounds)
+                submitted = any(each.own for each in run.rounds)
                 started = submitted or seconds / (self.restarts + 1) >= AT_WORK_SECONDS
                 if not started or (summary and not summary.timed_out):
                     problem = problem or (
