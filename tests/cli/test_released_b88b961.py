@@ -71,7 +71,7 @@ def test_its_runs_get_the_final_scores_that_they_had(home):
 def test_a_cached_part_is_bound_to_its_builder_from_its_first_use(home):
     judged("trivial", task="own_keys", cohort="official", cwd=home)
     replace_in(home / "task_repo/tasks/own_keys/public/data.py", '["lead"] =', '["leads"] =')
-    assert "Preparing train" in cli("judge", "own_keys", "trivial", cwd=home).stderr
+    assert "has no folder clinic/1" in cli("judge", "own_keys", "trivial", cwd=home).stderr
 
 
 def test_the_tasks_generate_and_validate_and_their_workspaces_work(home):
