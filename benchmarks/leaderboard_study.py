@@ -1,7 +1,7 @@
 """`leaderboard` on nine runs of a new task: a second call, two jobs, an interruption, and ten times the runs.
 
 Each run has 60 rounds, and other entries at three of the hours. Each entry computes on one thread for four
-seconds, where a real one takes up to 25 minutes.
+seconds, where a real one takes up to 25 minutes. Their scores differ, so that the ranks take their work.
 """
 
 import json
@@ -23,7 +23,7 @@ def fit(train):
     end = time.process_time() + 4
     while time.process_time() < end: pass
 def predict(model, record):
-    return ["N"] * len(record.beats)
+    return ["N" if at % {period} else "V" for at in range(len(record.beats))]
 """
 
 
@@ -33,7 +33,7 @@ def write_run(folder: Path, number: int) -> None:
     (folder / "run_config.json").write_text(json.dumps({"task_id": "study", "model": f"model {number % 3}"}))
     for at in range(ROUNDS):
         (place := folder / f"submissions/agent-{at + 1}").mkdir(parents=True)
-        model = MODEL.format(name=f"run {number}, round {at}")
+        model = MODEL.format(name=f"run {number}, round {at}", period=2 + number + at // 20)
         (place / "submission.tar.gz").write_bytes(pack({"model.py": model.encode()}))
         (place / "allowed_files.txt").write_text("solution/model.py\n")
         report = {"valid": True, "score": at * ENTRIES // ROUNDS, "submitted_at": 12 * 3600 * at / ROUNDS}

@@ -11,17 +11,17 @@ INCOMPLETE = "This board is incomplete: a launch failed, or something could not 
 _METHODS = {
     "runs_and_patients": (
         "Intervals allow for the spread between runs and for the sample of patients, and ranks also for the "
-        "number of models. Models that cannot be told apart share a rank."
+        "number of models."
     ),
     "patients": (
         "Intervals and ranks rest on the patients alone, and leave out the spread between runs. To measure "
-        "that, a task needs more than one run of a model. Models that cannot be told apart share a rank."
+        "that, a task needs more than one run of a model."
     ),
 }
 
 
 def method(ranked_by: RankedBy) -> str:
-    return _METHODS[ranked_by]
+    return f"{_METHODS[ranked_by]} A rank is 1, plus the number of models that are clearly better."
 
 
 def of_task(board: TaskBoard) -> str:

@@ -115,31 +115,32 @@ class _Layout:
         yield from (r"\bottomrule", r"\end{tabular*}")
 
 
-def _floats(table: Table, caption: str) -> Iterator[str]:
+def _floats(table: Table, caption: str, notes: str) -> Iterator[str]:
+    """Notes that do not fit under the last rows follow as text, which can break across pages."""
     filled = [at for at in range(len(table.titles)) if any(row.figures[at] for row in table.rows)]
     layouts = [_Layout(table, columns) for columns in _batches(filled, partial(_width, table), LINE - RANK)]
-    room = PAGE - 3 - _caption_lines(caption)
+    room, name = PAGE - 3 - _caption_lines(caption), rf"Table~\ref{{tab:{table.label}}}"
     parts = [(layout, rows) for layout in layouts for rows in _batches(table.rows, layout.height, room)]
+    inside = sum(map(parts[-1][0].height, parts[-1][1])) + _lines(notes, LINE) <= room
     for at, (layout, rows) in enumerate(parts):
-        named = rf"\caption{{{text(caption)}}}\label{{tab:{table.label}}}"
-        yield from (
-            r"\begin{table}[!htbp]",
-            rf"\caption{{Table~\ref{{tab:{table.label}}}, continued.}}" if at else named,
-        )
-        yield from (*layout.tabular(rows), r"\end{table}", "")
+        yield r"\begin{table}[!htbp]"
+        label = rf"\label{{tab:{table.label}}}"
+        yield rf"\caption{{{name}, continued.}}" if at else rf"\caption{{{text(caption)}}}{label}"
+        yield from layout.tabular(rows)
+        if notes and inside and at == len(parts) - 1:
+            yield rf"\par\smallskip\raggedright {text(notes)}"
+        yield from (r"\end{table}", "")
+    if notes and not inside:
+        yield from (rf"{{\footnotesize\raggedright\noindent Notes on {name}: {text(notes)}\par\medskip}}", "")
 
 
 def _table(table: Table) -> Iterator[str]:
-    """Flags, and what would not fit the caption, follow as text that can break across pages."""
     caption = f"{table.caption} {table.left_out}".strip()
-    after = [f"{_name(row)} is flagged: {', '.join(row.flags)}." for row in table.rows if row.flags]
+    notes = [f"{_name(row)} is flagged: {', '.join(row.flags)}." for row in table.rows if row.flags]
     if table.left_out and _caption_lines(caption) > MAX_CAPTION:
         caption = f"{table.caption} Some runs are not counted; the notes list each with its reason."
-        after.insert(0, table.left_out)
-    yield from _floats(table, caption)
-    if notes := text(" ".join([*after, *table.notes])):
-        yield r"{\footnotesize\raggedright\noindent"
-        yield from (rf"Notes on Table~\ref{{tab:{table.label}}}: {notes}", r"\par\medskip}", "")
+        notes.insert(0, table.left_out)
+    return _floats(table, caption, " ".join([*notes, *table.notes]))
 
 
 def as_latex(ranked: Leaderboard) -> str:
