@@ -130,3 +130,13 @@ def test_a_score_that_is_not_its_counts_f1_stands_but_is_not_audited(new_task, t
     assert (result["score"], result["metrics"]) == (15.13, {})
     done = cli("audit", "mine", "reference", cwd=tmp_path)
     assert done.returncode == 2 and "under `score` in task.yaml" in done.stderr
+
+
+def test_sforge_rescales_a_log_scale_as_the_task_does(tmp_path):
+    task = make_task(tmp_path, MAE | {"log": True, "best": 0.5})
+    cli("generate", cwd=tmp_path)
+    spec = make_task_spec(tmp_path / "sforge/own_parts.json", load_benchmark(tmp_path / "sforge"))
+    for score, rescaled in ((5, 50), (0.1, 100), (task.scale.invalid_score, 0)):
+        assert [rescale_score(spec.judge.rescale, score), task.scale.rescaled(score)] == pytest.approx(
+            [rescaled] * 2
+        )

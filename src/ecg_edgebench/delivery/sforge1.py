@@ -6,7 +6,8 @@ import shlex
 
 import yaml
 
-from ecg_edgebench.delivery.sforge1_files import JudgeKeys, Rescale, TaskFile, Work
+from ecg_edgebench.delivery.rescale import rescale_of
+from ecg_edgebench.delivery.sforge1_files import JudgeKeys, TaskFile, Work
 from ecg_edgebench.files import to_json
 from ecg_edgebench.paths import JUDGE_HOME, Repo
 from ecg_edgebench.task import benchmark
@@ -66,7 +67,7 @@ def _judge(package: Package, harness: str) -> JudgeKeys:
         parser="structured_json",
         score_direction=scale.direction,
         selection="valid_then_score",
-        rescale=Rescale(kind="linear", lower=scale.worst, upper=scale.best),
+        rescale=rescale_of(scale),
         cpu_limit=package.cpus,
         mem_limit=f"{package.judge_gib}g",
     )

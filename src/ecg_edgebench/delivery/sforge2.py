@@ -6,6 +6,7 @@ import tomli_w
 
 from ecg_edgebench.delivery import dockerfiles
 from ecg_edgebench.delivery.blobs import Blob, pack_part
+from ecg_edgebench.delivery.rescale import rescale_of
 from ecg_edgebench.delivery.sforge1 import SUBMIT_EXCLUDE
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import new_folder, read_text, write_atomically, write_tree
@@ -48,7 +49,7 @@ def _settings(package: Package, blobs: dict[str, str]) -> dict[str, object]:
         },
         "score": {
             "direction": task.scale.direction,
-            "rescale": {"kind": "linear", "lower": float(task.scale.worst), "upper": float(task.scale.best)},
+            "rescale": rescale_of(task.scale).model_dump(),
         },
         "blobs": [{"path": path, "sha256": digest} for path, digest in blobs.items()],
     }
