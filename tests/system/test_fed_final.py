@@ -49,7 +49,7 @@ def test_the_reference_leads_on_final(mirror):
     starter, reference = (judged(name, task=FED, cohort="final") for name in ("starter", "reference"))
     groups = starter["metrics"]["groups"]
     assert groups == pytest.approx({"known_hospitals": 59.6, "new_hospital": 34.3}, abs=0.05)
-    assert reference["score"] >= 66
+    assert reference["score"] == pytest.approx(67.1, abs=0.5)
     assert reference["metrics"]["groups"]["new_hospital"] > groups["new_hospital"] + 15
     assert starter["metrics"]["flags"] == reference["metrics"]["flags"] == []
 

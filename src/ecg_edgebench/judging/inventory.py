@@ -15,7 +15,7 @@ from ecg_edgebench.files import read_json
 from ecg_edgebench.judging import result_cache
 from ecg_edgebench.judging.staging import MANIFEST, part_folder
 from ecg_edgebench.schema import Stored
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import sources
 from ecg_edgebench.task.loading import task_with_id
 
 Kind = Literal["part", "stale", "downloads", "results"]
@@ -80,7 +80,7 @@ def _stale(repo: paths.Repo, home: Path, parts: list[Path]) -> set[Path]:
         return set()
     if task is None:
         return set()
-    code = bundles.all_code(task)
+    code = sources.all_code(task)
     current = {name: part_folder(task, part, code, home) for name, part in task.parts.items()}
     # An unpinned part may have taken hours, and only be from another mirror than today's.
     spared = {name for name, part in task.parts.items() if part.unpinned and not current[name].exists()}

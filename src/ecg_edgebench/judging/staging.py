@@ -15,6 +15,7 @@ from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_
 from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
 from ecg_edgebench.task import bundles, identity, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
+from ecg_edgebench.task.sources import all_code
 
 MANIFEST = "manifest.json"
 
@@ -56,9 +57,7 @@ class Stage:
         """Of a part's subjects, as its builder gave them, if its pin or the cache has those."""
         if part.pin and part.pin.builder_sha256:
             return part.pin.subjects
-        folder = self.folders.get(part.name) or part_folder(
-            self.task, part, bundles.all_code(self.task), self.data
-        )
+        folder = self.folders.get(part.name) or part_folder(self.task, part, all_code(self.task), self.data)
         with contextlib.suppress(CannotDo):  # not prepared, or damaged, which its reader will say
             return people.as_built(self.task, part, read_versioned(folder / MANIFEST).get("info"))
         return None
@@ -144,7 +143,7 @@ def _closed_to_workers(task: Task, data: Path) -> list[str]:
 def staged(
     task: Task, cohort: CohortSpec, roles: Sequence[str] = bundles.JUDGE_ROLES, data: Path | None = None
 ) -> Iterator[Stage]:
-    code, data = bundles.all_code(task), data or paths.private_cache(task.id)
+    code, data = all_code(task), data or paths.private_cache(task.id)
     folders = {part.name: _folder_for_use(task, part, code, data) for part in bundles.parts_in(cohort, roles)}
     names, closed = {part: folder.name for part, folder in folders.items()}, _closed_to_workers(task, data)
     bundle = bundles.judge_bundle(task, cohort, code, roles=roles, folders=names, closed=closed)

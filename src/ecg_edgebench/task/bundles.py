@@ -8,13 +8,9 @@ from dataclasses import dataclass
 
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import JUDGE_HOME
-from ecg_edgebench.task import imports, sources
+from ecg_edgebench.task import identity, imports, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
-from ecg_edgebench.task.identity import of_judge as identity
 from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
-from ecg_edgebench.task.sources import all_code
-
-__all__ = ["all_code", "identity"]  # TEMPORARY
 
 SETTINGS_FILE = "task.json"
 AGENT_ROLES = ("public", "workspace")
@@ -165,7 +161,7 @@ def judge_bundle(
 ) -> Bundle:
     """`folders` are the parts' where they differ from their names. No worker may read a path of `closed`."""
     more = {
-        "identity": identity(task, cohort, code),
+        "identity": identity.of_judge(task, cohort, code),
         "closed": closed,
         "must_read": _roles_to_read(task, cohort),
     }
@@ -212,4 +208,4 @@ def package(task: Task, cohort_name: str = OFFICIAL, platform: Platform = PLATFO
 def judge_only(task: Task, cohort: CohortSpec) -> Package:
     """A judge for any cohort, with no workspace, to score submissions after their run."""
     require_pins(task, cohort, JUDGE_ROLES)
-    return Package(task, cohort, Bundle(task.cwd, {}, []), judge_bundle(task, cohort, all_code(task)))
+    return Package(task, cohort, Bundle(task.cwd, {}, []), judge_bundle(task, cohort, sources.all_code(task)))
