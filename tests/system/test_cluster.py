@@ -9,12 +9,14 @@ import shutil
 import socket
 import subprocess
 import tarfile
+from pathlib import PurePosixPath
 from types import SimpleNamespace
 
 import pytest
-from sforge.harness.backend.k8s_backend import K8sBackend
+from sforge.harness.backend.k8s_backend import K8sBackend, K8sPodHandle
 from sforge.harness.config import SForgeConfig
 
+from ecg_edgebench.containers import engine
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.harness import cluster
 from ecg_edgebench.harness.judge_only import ThroughSForge, judge_only_spec
@@ -57,6 +59,21 @@ def test_the_key_is_in_no_argument_of_kubectl(asked):
     backend.exec_run_with_timeout(pod, ["codex", "exec"], timeout=60, environment=variables)
     assert "codex exec" in asked("arguments")[-1] and "made-up-key" not in "".join(asked("arguments"))
     assert "made-up-key" in asked("manifests")[0]
+
+
+@pytest.mark.docker
+def test_an_upload_lands_where_the_pods_user_cannot_write_or_fails_aloud(docker_client, base_image, tmp_path):
+    backend, target = cluster.connect(CONFIG), PurePosixPath("/usr/local/new/sforge-submit")
+    (file := tmp_path / "file").write_text("uploaded")
+    with engine.idle(docker_client, base_image, user="agent", network_mode="none") as container:
+        (tmp_path / "kubectl").write_text(f'#!/bin/sh\nshift 8\nexec docker exec -i {container.id} "$@"\n')
+        pod = K8sPodHandle("pod", "default")
+        K8sBackend.copy_to_container(backend, pod, file, target)
+        assert engine.execute(container, ["cat", str(target)])[0] != 0
+        backend.copy_to_container(pod, file, target)
+        assert engine.execute(container, ["cat", str(target)]) == (0, "uploaded")
+        with pytest.raises(RuntimeError, match="Could not upload"):
+            backend.copy_to_container(pod, file, target / "below a file")
 
 
 def slow_at(monkeypatch, verb, times):

@@ -4,6 +4,7 @@ import contextlib
 import re
 import subprocess
 import sys
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import docker
@@ -17,6 +18,7 @@ from ecg_edgebench.files import sha256
 KUBECTL_SECONDS = 120  # for the calls that SForge would let hang
 ATTEMPTS = 3
 NAME_LENGTH = 52  # SForge cuts at 63, and puts 11 characters before a pod's name to name its policy
+_UPLOAD = '[ "$(id -u)" = 0 ] || as_root="sudo -n"; $as_root mkdir -p "${1%/*}" && $as_root dd of="$1"'
 BY_NETWORK = (
     "SForge asks the registry anonymously over HTTP, and gives pods no login. "
     "Use a registry that is private by its network, not by a login."
@@ -45,6 +47,13 @@ class Cluster(K8sBackend):
     def remove_container_by_name(self, name: str) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             super().remove_container_by_name(pod_name(name))
+
+    def copy_to_container(self, handle: Any, src: Path, dst: PurePosixPath) -> None:
+        """As root, like Docker. SForge's own fails in silence to write `sforge-submit` as the agent."""
+        command = ["exec", "-i", handle.name, "-c", "work", "--", "sh", "-c", _UPLOAD, "sh", str(dst)]
+        done = self._kubectl(command, input=src.read_bytes(), capture_output=True)
+        if done.returncode != 0:
+            raise RuntimeError(f"Could not upload {dst}: {done.stderr.decode(errors='replace')}")
 
     def exec_run_with_timeout(self, *arguments: Any, **options: Any) -> Any:
         """The pod has these variables already. SForge would write them, key and all, into an argument."""
