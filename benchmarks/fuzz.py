@@ -22,13 +22,13 @@ import numpy as np
 from ecg_edgebench.judging import archive
 from ecg_edgebench.paths import PACKAGED_REPO
 from ecg_edgebench.shared import faults, submission
-from ecg_edgebench.task.spec import Limits
+from ecg_edgebench.task.spec import LimitKeys
 
 sys.path.insert(0, str(PACKAGED_REPO))
 from runtime.running import wire
 
 LIMIT_BYTES = 1 << 20
-LIMITS = Limits(submission_kib=LIMIT_BYTES >> 10, submission_files=50)
+LIMITS = LimitKeys(submission_kib=LIMIT_BYTES >> 10, submission_files=50)
 MAX_ALLOCATION = 16 << 20
 
 

@@ -46,7 +46,7 @@ class Noise:
         """Of the shape (samples, leads), from a place that the seed chooses."""
         start = np.random.default_rng(seed).integers(len(self._samples))
         samples = self._samples.take(start + np.arange(shape[0]), 0, mode="wrap")
-        return samples.take(np.arange(shape[1]), 1, mode="wrap")
+        return np.asarray(samples.take(np.arange(shape[1]), 1, mode="wrap"))
 
     def under(
         self,
