@@ -164,6 +164,8 @@ def run(
     elif ranked:
         show_leaderboard(ranked)
         say("A rehearsal ends early and has other settings, so such flags are to be expected.")
+        if plan.sealed:
+            say("SForge recorded the internet as on, but the agent's container had no network.")
     elif not rehearse:
         say(f"To rank these runs: ecg-edgebench leaderboard {plan.logs} --out board")
     return FINDING if any(run.problem if rehearse else not run.started for run in runs) else 0
