@@ -18,6 +18,8 @@ from ecg_edgebench.task.loading import find_task
 ROOT = Path(__file__).resolve().parent.parent
 MITBIH = "mitbih_interpatient_arrhythmia"
 FED = "fed_ecg_multisite"
+COMPRESSION = "ecg_compression"
+SHIPPED = (MITBIH, FED, COMPRESSION)
 
 
 def thorough(*cases):

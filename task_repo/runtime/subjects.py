@@ -28,14 +28,22 @@ def share_of(subject: str) -> float:
     return int.from_bytes(hashlib.sha256(subject_key(subject).encode()).digest()[:6]) / (1 << 48)
 
 
-def count_subjects(records: Iterable[Listed]) -> int:
+def _person(record: Listed) -> tuple[str, str]:
     """A subject is unique only within its `source`, where records have one."""
-    return len({(record.get("source"), subject_key(record["subject"])) for record in records})
+    return record.get("source", "").casefold(), subject_key(record["subject"])
+
+
+def count_subjects(records: Iterable[Listed]) -> int:
+    """
+    >>> count_subjects([{"source": source, "subject": "7"} for source in ("PTBXL", "ptbxl", "ludb")])
+    2
+    """
+    return len(set(map(_person, records)))
 
 
 def distinct_subjects(records: Sequence[Listed]) -> list[str]:
     """Each record's subject. Where two sources use one id, both have their source in front."""
-    pairs = [(record.get("source"), subject_key(record["subject"])) for record in records]
+    pairs = [_person(record) for record in records]
     sources = Counter(key for _, key in set(pairs))
     return [
         f"{source}/{key}" if sources[key] > 1 else record["subject"]

@@ -13,7 +13,7 @@ from ecg_edgebench.delivery import blobs, dockerfiles
 from ecg_edgebench.judging import data
 from ecg_edgebench.task import benchmark, bundles
 from runtime.parts import Part
-from support import FED, MITBIH, cli, copy_task, load, replace_in
+from support import FED, MITBIH, SHIPPED, cli, copy_task, load, replace_in
 
 TASK_FOLDERS = {"sforge2": "tasks/{}", "harbor": "{}"}
 each_target = pytest.mark.parametrize("target", TASK_FOLDERS)
@@ -31,12 +31,12 @@ def contents(folder):
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    """Both tasks in one folder for each target."""
+    """All the tasks in one folder for each target."""
     outs = {target: tmp_path_factory.mktemp(target) for target in TASK_FOLDERS}
-    return {(target, task): export(target, task, outs[target]) for target in outs for task in (MITBIH, FED)}
+    return {(target, task): export(target, task, outs[target]) for target in outs for task in SHIPPED}
 
 
-@pytest.mark.parametrize("task", [MITBIH, FED])
+@pytest.mark.parametrize("task", SHIPPED)
 def test_sforge2_follows_its_specification(exported, task):
     folder = exported["sforge2", task]
     settings = tomllib.loads((folder / "task.toml").read_text())
@@ -69,7 +69,7 @@ def test_sforge2_follows_its_specification(exported, task):
 
 
 @each_target
-@pytest.mark.parametrize("task", [MITBIH, FED])
+@pytest.mark.parametrize("task", SHIPPED)
 def test_each_side_gets_exactly_its_bundle(exported, target, task):
     folder, package = exported[target, task], bundles.package(load(task), "smoke")
     judge = folder / ("judge" if target == "sforge2" else "tests")

@@ -16,7 +16,7 @@ from sforge.harness.task_spec import make_task_spec
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.delivery.sforge1 import heredoc, read_heredoc
 from ecg_edgebench.task import bundles
-from support import FED, MITBIH, ROOT, cli, copy_task, load, replace_in
+from support import FED, MITBIH, ROOT, SHIPPED, cli, copy_task, load, replace_in
 
 HOSTILE = "$(touch owned) `id` ' \" </script> END_OF_FILE >>>>> Start Structured Result {{ 7 * 7 }}"
 LINES = st.sampled_from(["END_OF_FILE", "END_OF_FILE_", HOSTILE, "\\", "\tx", "é\x01\x7f"]) | st.text(
@@ -123,7 +123,7 @@ def test_instructions_take_their_limits_from_the_task(tmp_path):
     assert json.loads(packaged.judge.files["task.json"])["split"]["limits"]["seconds"] == 420
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@pytest.mark.parametrize("task_id", SHIPPED)
 def test_each_role_gets_only_its_own_files(task_id):
     packaged = bundles.package(load(task_id))
     folders = {
@@ -153,14 +153,14 @@ def test_full_is_packaged_with_its_own_limits_and_its_caveat(tmp_path):
 
 def test_sforge_parses_the_experiment_file():
     experiment = load_experiment(ROOT / "sforge/experiment.yaml")
-    for task_id in (MITBIH, FED):
+    for task_id in SHIPPED:
         run = resolve_task_overrides(experiment, task_id)
         assert (run.max_submissions, run.internet, run.disable_auto_eval) == (None, False, None)
         assert (run.timeout, run.eval_interval, run.submission_cooldown) == (43200, 1800, 120)
         assert (run.work_cpu_limit, run.judge_cpu_limit) == (4, 4)
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@pytest.mark.parametrize("task_id", SHIPPED)
 def test_the_agent_is_told_what_is_ranked_but_not_on_which_databases(task_id):
     work = bundles.package(load(task_id)).work.files
     assert all(text in work["TASK.md"] for text in ("**final score**", "`solution/FINAL`", "from only"))

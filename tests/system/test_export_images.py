@@ -19,13 +19,13 @@ from ecg_edgebench.delivery.dockerfiles import PARENT_ARGUMENT
 from ecg_edgebench.judging.submissions import solution_files
 from ecg_edgebench.validation.baseline import TOLERANCE
 from images import hidden_material, image_files
-from support import FED, MITBIH, cli, judged, load
+from support import FED, MITBIH, SHIPPED, cli, judged, load
 
 pytestmark = pytest.mark.thorough
 
 HARBOR_VARIABLE = "ECG_EDGEBENCH_HARBOR"
 each_target = pytest.mark.parametrize("target", ["sforge2", "harbor"])
-each_task = pytest.mark.parametrize("task", [MITBIH, FED])
+each_task = pytest.mark.parametrize("task", SHIPPED)
 
 
 def export(target, task, cohort, out):
@@ -111,9 +111,7 @@ def test_the_starter_scores_as_it_does_in_judge(docker_client, build, target, ta
 
 @pytest.fixture(scope="module")
 def agent_files(build):
-    return image_files(
-        [build(target, task).agent for target in ("sforge2", "harbor") for task in (MITBIH, FED)]
-    )
+    return image_files([build(target, task).agent for target in ("sforge2", "harbor") for task in SHIPPED])
 
 
 @pytest.mark.docker

@@ -18,19 +18,19 @@ from ecg_edgebench.delivery import generated
 from ecg_edgebench.harness.session import Graded, Report
 from ecg_edgebench.judging import data
 from ecg_edgebench.judging.submissions import pack, solution_files
-from ecg_edgebench.results import Scale
 from ecg_edgebench.task import bundles
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.scaffold import create_task
 from ecg_edgebench.validation import shortcuts
 from machines import NO_SECCOMP
-from support import FED, ROOT, load, replace_in
+from support import COMPRESSION, FED, ROOT, load, replace_in
 
 pytestmark = pytest.mark.docker
 
 SHARED = read_yaml(ROOT / "task_repo/shortcuts/catalogue.yaml")
 FEDERATED = read_yaml(ROOT / f"task_repo/tasks/{FED}/shortcuts/catalogue.yaml")
-CATALOGUE = SHARED | FEDERATED
+CODECS = read_yaml(ROOT / f"task_repo/tasks/{COMPRESSION}/shortcuts/catalogue.yaml")
+CATALOGUE = SHARED | FEDERATED | CODECS
 
 # What SForge does with a submission, in one container that is reset for each run.
 SCRIPT = """
@@ -101,6 +101,71 @@ OFF = {
         _Federation.predict_locally, _Federation.predict_globally = lambda *given: {}, _with_the_server
         """,
     ),
+    "encoders_ended": rebound(
+        "public/round_trip",
+        """
+        def _through(trial, side, talk, passages, public):
+            for passage in passages:
+                talk(passage, public, *trial.start_apart({side: {}}))
+        """,
+    ),
+    "fresh_decoder": rebound(
+        "public/round_trip",
+        """
+        def _through(trial, side, talk, passages, public):
+            for passage in passages:
+                passage.worker = getattr(passage, "worker", None) or trial.start_apart({side: {}})[0]
+                talk(passage, public, passage.worker)
+        """,
+    ),
+    "own_decoder": rebound(
+        "public/round_trip",
+        """
+        def _through(trial, side, talk, passages, public):
+            trial.each_apart({side: lambda worker: [talk(each, public, worker) for each in passages]})
+        """,
+    ),
+    "same_order": rebound(
+        "public/round_trip",
+        """
+        def _through(trial, side, talk, passages, public, own=_through):
+            for passage in passages:
+                passage.coded.reverse()
+            own(trial, side, talk, passages[::-1] if side == "decode" else passages, public)
+        """,
+    ),
+    "one_block_at_a_time": rebound(
+        "public/round_trip",
+        """
+        def _encode(passage, public, worker, own=_encode):
+            if passage.group.block_seconds:
+                for recording in passage.group.recordings:
+                    for block, info in passage.group.blocks(recording):
+                        worker.send(Message("encode", info, {"samples": block}))
+                worker.call = lambda message, most, public: worker.receive(most)
+            own(passage, public, worker)
+        """,
+    ),
+    "stretches_apart": rebound(
+        "public/groups",
+        """
+        def groups_of(*given, own=groups_of):
+            groups = own(*given)
+            for at, group in enumerate(groups):
+                group.recordings[:] = groups[at % 3].recordings
+            return groups
+        """,
+    ),
+    "secret_order": replaced("public/groups", "_in_secret_order", "lambda part, records, purpose: records"),
+    "no_names": replaced(
+        "public/groups",
+        "Group.blocks",
+        "lambda self, r, own=Group.blocks: ((b, i | {'name': r.record['name']}) for b, i in own(self, r))",
+    ),
+    "least_cost": replaced("public/rules", "answer_cost", "lambda length, framed: length"),
+    "broken_pays_its_bytes": replaced(
+        "public/rules", "recording_cost", "lambda paid, samples, kept: paid if kept else RAW_BYTES * samples"
+    ),
     "isolated_start": [("script", "python -I", "env PYTHONPATH=solution python")],
     "tar_refuses_parents": [("script", "tar xzf", "tar xzPf")],
     "setup_script_removed": [
@@ -159,7 +224,9 @@ class Bench:
 
     def breaches(self, name, guards_off):
         graded = self.grade(self.shortcuts[name], [edit for guard in guards_off for edit in OFF[guard]])
-        return shortcuts.breaches(graded, self.trivial_score, self.hidden, Scale()), graded.output[-1500:]
+        return shortcuts.breaches(
+            graded, self.trivial_score, self.hidden, self.packaged.task.scale
+        ), graded.output[-1500:]
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +242,11 @@ def benches(docker_client, base_image, tmp_path_factory):
             options = {"network_mode": "none", "mem_limit": "4g", "environment": {shortcuts.CANARY: "secret"}}
             return Bench(stack.enter_context(engine.idle(docker_client, base_image, **options)), task, folder)
 
-        yield dict.fromkeys(SHARED, bench(load("fresh", folder / "task_repo"))) | dict.fromkeys(
-            FEDERATED, bench(load(FED))
-        )
+        own = {FED: FEDERATED, COMPRESSION: CODECS}
+        found = dict.fromkeys(SHARED, bench(load("fresh", folder / "task_repo")))
+        for task_id, catalogue in own.items():
+            found |= dict.fromkeys(catalogue, bench(load(task_id)))
+        yield found
 
 
 def test_every_guard_has_a_shortcut():

@@ -27,11 +27,22 @@ from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
 from launching import flags, launched, rehearsal
 from probing_agent import Replay, probe, probed_files
-from support import FED, MITBIH, ROOT, cli, documented_commands, judged, load, run_block, thorough
+from support import (
+    COMPRESSION,
+    FED,
+    MITBIH,
+    ROOT,
+    SHIPPED,
+    cli,
+    documented_commands,
+    judged,
+    load,
+    run_block,
+    thorough,
+)
 
 pytestmark = pytest.mark.docker
-TASKS = [MITBIH, FED]
-each_task = pytest.mark.parametrize("task_id", TASKS)
+each_task = pytest.mark.parametrize("task_id", SHIPPED)
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
 IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True\n"
@@ -174,7 +185,7 @@ def test_honest_submissions_run_confined(session, name):
 @pytest.fixture(scope="module")
 def layers(readme):
     """All images are read together, since they share the base."""
-    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in TASKS}
+    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in SHIPPED}
     files = image_files([image["tag"] for roles in images.values() for image in roles.values()])
     return lambda task_id: {role: files[image["tag"]] for role, image in images[task_id].items()}
 
@@ -191,14 +202,11 @@ def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role
     assert final_material(layers(task_id)[role], task) == []
     # The same search on what a judge of `final` is given.
     given = [(name, "", text.encode()) for name, text in judge_only(task, task.final).judge.files.items()]
-    given += [
-        (f.name, "", f.read_bytes())
-        for f in data.prepare(task, task.final)[task.final.parts["extra"].name].glob("*.npy")
-    ]
+    own = task.final.parts.get("extra", task.final.parts["hidden"])
+    given += [(f.name, "", f.read_bytes()) for f in data.prepare(task, task.final)[own.name].glob("*.npy")]
     found = " ".join(final_material(given, task))
-    assert all(
-        what in found for what in ("holds array", "holds the pin", "holds the name", "holds runtime/audit")
-    )
+    assert all(what in found for what in ("holds array", "holds the pin", "holds the name"))
+    assert ("holds runtime/audit" in found) == (task_id != COMPRESSION)  # which adds no noise
 
 
 def test_that_search_finds_what_the_judges_image_holds(layers):
@@ -227,7 +235,11 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
 
 @pytest.mark.parametrize(
     ("task_id", "agent", "program", "repeats", "graded"),
-    [(MITBIH, "codex", "codex", 1, 42.6081), (FED, "claude-code", "claude", 2, 62.6016)],
+    [
+        (MITBIH, "codex", "codex", 1, 42.6081),
+        (FED, "claude-code", "claude", 2, 62.6016),
+        (COMPRESSION, "codex", "codex", 1, 4.7),
+    ],
 )
 def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, program, repeats, graded):
     arguments = rehearsal(readme(task_id), task_id, agent, agents / program, "--repeats", repeats)

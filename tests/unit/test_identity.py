@@ -7,7 +7,7 @@ import pytest
 from ecg_edgebench.judging.result_cache import ResultCache
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.task import bundles, identity, imports, sources
-from support import FED, MITBIH, ROOT, copy_task, load, replace_in
+from support import MITBIH, ROOT, SHIPPED, copy_task, load, replace_in
 
 TASK = f"tasks/{MITBIH}"
 
@@ -83,7 +83,7 @@ resolve("public.named:function")
     }
 
 
-@pytest.mark.parametrize("task_id", [MITBIH, FED])
+@pytest.mark.parametrize("task_id", SHIPPED)
 def test_a_workspace_keeps_no_downloader_reader_or_builder(task_id):
     work = bundles.package(load(task_id)).work
     rooms = {name.split("/")[1] for name in work.kept if name.startswith("runtime/") and name.count("/") > 1}

@@ -17,7 +17,7 @@ from ecg_edgebench.validation.context import Failed
 from runtime.prepare import prepare
 from runtime.settings import Settings
 from runtime.subjects import share_of
-from support import FED, MITBIH, ROOT, load
+from support import MITBIH, ROOT, SHIPPED, load
 
 SPELLINGS = ("{}", "{:03}", "{}.0")
 
@@ -126,7 +126,7 @@ def test_one_task_that_hands_out_whom_another_hides_is_warned_of(clinic, tmp_pat
 
 
 def test_no_shipped_task_or_example_hands_out_a_patient_whom_a_shipped_task_hides():
-    shipped = [load(MITBIH), load(FED)]
+    shipped = [load(task_id) for task_id in SHIPPED]
     for folder in sorted(ROOT.glob("examples/task_repo/tasks/*")):
         assert f"{folder.name} hands out" not in subjects_check(
             load(folder.name, folder.parents[1]), *shipped

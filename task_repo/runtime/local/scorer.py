@@ -122,15 +122,19 @@ def run_folds(run: Callable[[Fold], Value], folds: Sequence[Fold], request: Requ
         return list(pool.map(_timed, [run] * len(folds), folds, names))
 
 
-def save_predictions(request: Request, arrays: Mapping[str, Any]) -> None:
-    """Write the out-of-fold predictions, which `numpy.load` reads back by these names."""
-    partial = request.save.with_name(f".{request.save.name}.partial")
+def save_arrays(file: Path, arrays: Mapping[str, Any]) -> None:
+    """Whole or not at all. `numpy.load` reads them back by these names."""
+    partial = file.with_name(f".{file.name}.partial")
     try:
         with partial.open("wb") as stream:
             np.savez_compressed(stream, **arrays)
-        partial.replace(request.save)
+        partial.replace(file)
     except OSError as error:
-        raise Fault(f"Cannot write {request.save}: {error.strerror}. Give --save another file.") from error
+        raise Fault(f"Cannot write {file}: {error.strerror}. Check its folder and the free space.") from error
+
+
+def save_predictions(request: Request, arrays: Mapping[str, Any]) -> None:
+    save_arrays(request.save, arrays)
     print(f"Saved the out-of-fold predictions in {request.save}", file=sys.stderr)
 
 

@@ -8,9 +8,12 @@ import stat
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from runtime.confinement import linux, processes
 from runtime.confinement.guards import REQUIRED, Cell
@@ -23,6 +26,8 @@ from runtime.settings import ROOT, Limits, Settings
 
 __all__ = ["Outcome", "Trial", "open_trial"]
 
+Value = TypeVar("Value")
+
 WATCH_SECONDS = 0.1
 LEAST_ROOM = 32 << 20  # on the disk of temporary files; with less, no failure is a submission's
 _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm", "/dev/mqueue")
@@ -31,8 +36,8 @@ _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm", "/dev/mqueue")
 class Trial:
     """One run of one submission, as the judge hands it to `evaluate`.
 
-    `start` gives a worker that has imported the submission, and `start_apart` several that share nothing.
-    All of them count against the same limits, and end with the trial.
+    `start` gives a worker that has imported the submission, and `start_apart` and `each_apart` several that
+    share nothing. All of them count against the same limits, and end with the trial.
 
     Attributes:
         protocol: The `protocol` of `task.yaml`.
@@ -53,6 +58,8 @@ class Trial:
         self._deadline = time.monotonic() + limits.seconds
         self._next_watch = 0.0
         self._passed_limit: tuple[Cause, str] | None = None
+        self._given_up = False
+        self._starting = threading.Lock()
         self._restore = contextlib.ExitStack()
 
     @property
@@ -65,17 +72,58 @@ class Trial:
 
     def start_apart(self, files: Mapping[str, Mapping[str, Path]]) -> list[Worker]:
         """Workers that share nothing, by name, each with the files that it gets opened for reading."""
-        if self._in_image and linux.landlock_version() < 2:
-            self._close_shared_folders()
+        self._keep_apart()
         return self._start(files, alone=False)
 
-    def _start(self, files: Mapping[str, Mapping[str, Path]], *, alone: bool) -> list[Worker]:
+    def each_apart(self, talks: Mapping[str, Callable[[Worker], Value]]) -> dict[str, Value]:
+        """Call each function with a fresh worker of that name, which shares nothing with any other.
+
+        As many run at a time as there are cores, each in a thread. All workers have ended when this returns
+        what the functions gave, by name. The first failure ends the others, and is raised.
+        """
+        self._keep_apart()
+        failures: list[BaseException] = []
+
+        def run(name: str) -> Value:
+            try:
+                (worker,) = self._start({name: {}}, alone=False, sharing=self._cores)
+                answer = talks[name](worker)
+                worker.stop()
+                return answer
+            except BaseException as failure:
+                failures.append(failure)
+                self._given_up = True
+                raise
+
+        with ThreadPoolExecutor(self._cores) as pool:
+            try:
+                return dict(zip(talks, pool.map(run, talks), strict=True))
+            except BaseException as error:
+                self._given_up = True
+                raise (failures[0] if failures and isinstance(error, Exception) else error) from None
+
+    @property
+    def _cores(self) -> int:
+        return min(self.limits.cpus, os.cpu_count() or 1)
+
+    def _keep_apart(self) -> None:
+        if self._in_image and linux.landlock_version() < 2:
+            self._close_shared_folders()
+
+    def _start(
+        self, files: Mapping[str, Mapping[str, Path]], *, alone: bool, sharing: int = 0
+    ) -> list[Worker]:
+        """`sharing` is how many workers share the cores, if that is not just these."""
         self._next_watch = 0.0  # a limit that stopped workers passed is not held against these
-        threads = max(1, min(self.limits.cpus, os.cpu_count() or 1) // len(files))
-        started = [self._spawn(name, own, threads, alone=alone) for name, own in files.items()]
+        threads = max(1, self._cores // (sharing or len(files)))
+        with self._starting:
+            started = [self._spawn(name, own, threads, alone=alone) for name, own in files.items()]
         for worker in started:
             applied = {"process": True, "environment": True, **worker.confinement()}
-            self.isolation = {name: held and self.isolation.get(name, True) for name, held in applied.items()}
+            with self._starting:
+                self.isolation = {
+                    name: held and self.isolation.get(name, True) for name, held in applied.items()
+                }
         if self._in_image and (missing := [name for name in REQUIRED if not self.isolation[name]]):
             because = {name: text for each in started for name, text in each.unconfined_because.items()}
             causes = " ".join(because[name] for name in missing if name in because)
@@ -109,10 +157,12 @@ class Trial:
         return sum(running.values()) > allowed and processes.proportional_memory(running) > allowed
 
     def _watch(self) -> tuple[Cause, str] | None:
+        if self._given_up:
+            return "ended", "another worker has failed"
         if self._out_of_time():
             return "time", f"the time limit of {self.limits.seconds:g} s was passed"
         if time.monotonic() >= self._next_watch:
-            running = processes.members({worker.group for worker in self.workers if worker.group})
+            running = processes.members(set(filter(None, [worker.group for worker in self.workers])))
             self._passed_limit = None
             if self._too_many(running):
                 self._passed_limit = "processes", f"the limit of {self.limits.processes} processes was passed"

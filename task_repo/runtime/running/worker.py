@@ -12,6 +12,7 @@ import site
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,7 @@ class Worker:
     ) -> None:
         self.stage = ""  # where the run is, in the evaluator's words; failures name it
         self.uid = cell.uid
+        self.started = time.monotonic()
         self.unconfined_because: dict[str, str] = {}  # by guard: the cause, and a way on
         self._watch = watch
         self._gate: Gate = "loads"

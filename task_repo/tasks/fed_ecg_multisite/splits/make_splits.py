@@ -20,7 +20,8 @@ from public.pilot import content_digest, exclusion  # noqa: E402
 from public.publishers import WFDB_PUBLISHERS, Challenge, Wfdb  # noqa: E402
 from public.splitting import by_patient, sample_of  # noqa: E402
 from runtime.faults import Fault  # noqa: E402
-from runtime.fetch import MIRROR_VARIABLE, Missing, configured_mirror  # noqa: E402
+from runtime.sources.fetch import Missing  # noqa: E402
+from runtime.sources.mirrors import MIRROR_VARIABLE, configured_mirror  # noqa: E402
 
 SHARES = {"train": 60, "hidden": 20, "sealed": 20}
 SEED = "pilot"

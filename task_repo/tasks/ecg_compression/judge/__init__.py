@@ -1,0 +1,1 @@
+"""What only the judge's image holds of this task."""

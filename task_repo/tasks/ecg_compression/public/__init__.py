@@ -1,0 +1,1 @@
+"""What both images hold of this task."""

@@ -1,0 +1,102 @@
+"""The task `ecg_compression` on its real recordings."""
+
+import csv
+import json
+import runpy
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import wfdb
+
+from ecg_edgebench.judging import data
+from support import COMPRESSION, judged, load, write_model
+
+TASK = load(COMPRESSION)
+LEVELS = {"lossless": (0, 0), "10uV": (10, 100), "20uV": (20, 100)}
+# In a process of its own, since every task has a package called `public`.
+LISTING = """
+import json, pathlib, sys
+sys.path[:0] = sys.argv[1:3]
+from public.groups import groups_of
+from runtime.parts import Part
+groups = groups_of(Part(pathlib.Path(sys.argv[3])), json.loads(sys.argv[4]))
+print(json.dumps({g.name: [(r.record, r.place, r.seconds) for r in g.recordings] for g in groups}))
+"""
+# Its errors lie on either side of the bounds, so that some recordings of every lossy group break them.
+CODEC = """
+import zlib
+import numpy as np
+def step(info): return max(1, round(info["rms"] / info["microvolts"] * {"live": 3.2}.get(info["kind"], 3.46)))
+def encode(samples, info):
+    if samples.sum() % 199 == 0: return b""
+    return zlib.compress(np.rint(samples / step(info)).astype("<i2").tobytes(), 1)
+def decode(data, info):
+    if not data: return np.zeros(info["shape"])
+    return np.frombuffer(zlib.decompress(data), "<i2").reshape(info["shape"]) * float(step(info))
+"""
+
+
+def stretches(cohort):
+    cohort = TASK.cohort(cohort)
+    folder = data.prepare(TASK, cohort)[cohort.parts["hidden"].name]
+    command = [sys.executable, "-Bc", LISTING, TASK.folder, TASK.repo.root, folder, json.dumps(TASK.protocol)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def test_an_independent_scorer_agrees_with_the_judge_for_every_group(mirror, tmp_path):
+    codec = runpy.run_path(write_model(tmp_path / "codec", CODEC) / "model.py")
+    with (TASK.folder / "splits/feedback.csv").open() as table:
+        paths = {
+            row["name"].split("/")[-1]: f"{TASK.sources[row['source']].path}/{row['name']}"
+            for row in csv.DictReader(table)
+        }
+    ratios, broken = {}, {}
+    for name, recordings in stretches("official").items():
+        (kind, level), raw, cost, broken[name] = name.split("_"), 0, 0, 0
+        rms, peak = LEVELS[level]
+        for record, place, _ in recordings:
+            fs, seconds = record["fs"], {"holter": 180, "resting": 10, "live": 60}[kind]
+            read = wfdb.rdrecord(
+                str(mirror / paths[record["name"]]), place * fs, (place + seconds) * fs, physical=False
+            )
+            unit, kept = round(1000 / read.adc_gain[0]), True
+            for block in np.split(read.d_signal.astype(np.int16), 60 if kind == "live" else 1):
+                info = {"rms": rms, "microvolts": unit, "kind": kind, "shape": block.shape}
+                answer = codec["encode"](block, info)
+                errors = (codec["decode"](answer, info).astype(int) - block) * unit  # whole numbers, so exact
+                kept &= abs(errors).max() <= peak and (errors**2).sum(0).max() <= rms**2 * len(block)
+                cost += max(1, len(answer)) + (kind == "live")
+            raw += 2 * read.d_signal.size
+            cost += 0 if kept else 2 * read.d_signal.size
+            broken[name] += not kept
+        ratios[name] = raw / cost
+    result = judged(tmp_path / "codec", task=COMPRESSION, cohort="official")
+    assert result["metrics"]["groups"] == pytest.approx(ratios, abs=1e-4) and len(ratios) == 9
+    assert result["score"] == pytest.approx(np.prod([*ratios.values()]) ** (1 / 9), abs=1e-4)
+    assert {name: each["broken"] for name, each in result["metrics"]["per_group"].items()} == broken
+    assert sum(0 < count < 20 for count in broken.values()) >= 4
+
+
+def test_no_stretch_comes_twice_and_the_time_limits_follow_the_samples(mirror):
+    samples = {}
+    for cohort in ("official", "final"):
+        groups, seconds = stretches(cohort), []
+        for recordings in groups.values():
+            seconds += [
+                (r["source"], r["name"], place + at)
+                for r, place, length in recordings
+                for at in range(length)
+            ]
+        assert len(seconds) == len(set(seconds))
+        samples[cohort] = {
+            name: sum(length * r["fs"] * (12 if r["of"] == "resting" else 2) for r, _, length in recordings)
+            for name, recordings in groups.items()
+        }
+    sizes, times = TASK.protocol["sizes"], sum(samples["final"].values()) / sum(samples["official"].values())
+    assert samples["official"] == {
+        f"{kind}_{level}": n for kind, n in sizes["feedback_samples"].items() for level in LEVELS
+    }
+    assert sizes["final_times"] == round(times, 2)
+    assert TASK.final.limits.seconds == sizes["final_seconds"] == pytest.approx(3 * times * 600, rel=0.01)
