@@ -1,4 +1,4 @@
-"""The classification tasks' cohorts from a server that fails a tenth of its requests and is away for 30 s once, and then
+"""The tasks' cohorts from a server that fails a tenth of its requests and is away for 30 s once, and then
 from a second source while the first is down for good. `data` succeeds only with the pinned digests.
 
 Set ECG_EDGEBENCH_MIRROR to a folder that holds the recordings. Every server is on loopback.

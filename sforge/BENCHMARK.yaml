@@ -7,7 +7,13 @@ base_images:
     - git
     - curl
     - jq
+    - xz-utils
     - procps
+    - ripgrep
+    - less
+    - file
+    - patch
+    - unzip
     - libgomp1
     - libseccomp2
     pip_packages:
@@ -22,6 +28,7 @@ base_images:
     - cloudpickle==3.1.3
     - contourpy==1.3.3
     - cycler==0.12.1
+    - edfio==0.4.18
     - fonttools==4.69.1
     - frozenlist==1.8.0
     - fsspec==2026.9.0

@@ -8,5 +8,6 @@ defaults:
   judge_cpu_limit: 4
   internet: false
 tasks:
+  ecg_compression: {}
   fed_ecg_multisite: {}
   mitbih_interpatient_arrhythmia: {}

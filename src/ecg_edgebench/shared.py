@@ -17,6 +17,7 @@ MODULES = {
     "evidence": "scores.evidence",
     "faults": "faults",
     "metrics": "scores.metrics",
+    "mirrors": "sources.mirrors",
     "released": "released",
     "scale": "scores.scale",
     "scoring": "scores.scorer",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from runtime.running import submission
     from runtime.scores import evidence, metrics, scale
     from runtime.scores import scorer as scoring
+    from runtime.sources import mirrors
 else:
 
     def __getattr__(name):
@@ -55,6 +57,7 @@ __all__ = [
     "evidence",
     "faults",
     "metrics",
+    "mirrors",
     "packaged",
     "released",
     "scale",

@@ -60,10 +60,9 @@ def hospital(docker_client, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("login", ["", "me@", "me:p%40ss@", "me:a/b#c@d?e@"])
-def test_a_login_is_read_as_the_runtime_reads_it(login):
+def test_a_login_is_no_part_of_the_address(login):
     url = f"https://{login}mirror.invalid:8443/ecg"
-    assert mirror.split_login(url) == mirrors.split_login(url)
-    assert mirror.split_login(url)[0] == "https://mirror.invalid:8443/ecg"
+    assert mirrors.split_login(url)[0] == "https://mirror.invalid:8443/ecg"
 
 
 def fetching(client, image, hosts, flags, *files):

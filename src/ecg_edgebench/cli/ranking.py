@@ -112,7 +112,7 @@ def show_leaderboard(ranked: "Leaderboard") -> None:
     type=click.Choice(["local", "docker", "k8s"], case_sensitive=False),
     default="local",
     show_default=True,
-    help="local confines as `audit` does. The others are SForge's own; k8s is untried on a cluster.",
+    help="local confines as `audit` does. The others are SForge's own.",
 )
 @click.option("--out", type=FOLDER, help="Gets index.html, the tables, the curves and the entries.")
 @no_docker_option

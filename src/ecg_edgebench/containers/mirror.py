@@ -9,7 +9,6 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
 import docker
 from docker.models.containers import Container
@@ -17,9 +16,9 @@ from docker.models.containers import Container
 from ecg_edgebench import paths
 from ecg_edgebench.containers import engine, forwarder
 from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.shared import mirrors
 
 HOST = "ecg-edgebench-mirror.test"  # the runtime uses it when /etc/hosts has it
-_WITH_LOGIN = re.compile(r"(https?://)([^/:]*(?::(?!\d+/).*)?)@([^@]*)", re.IGNORECASE)
 _AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 
@@ -29,12 +28,6 @@ def _folder(root: Path, dataset: str) -> Path:
         if len(found := list(root.glob("*/" * up + dataset))) == 1:
             return found[0].resolve()
     raise CannotDo(f"The mirror {root} must hold {dataset} once. Add it, or unset {paths.MIRROR_VARIABLE}.")
-
-
-def split_login(url: str) -> tuple[str, str | None]:
-    """As the runtime reads it: the address as it may be shown, and its `user:password`."""
-    found = _WITH_LOGIN.fullmatch(url)
-    return (found[1] + found[3], unquote(found[2])) if found else (url, None)
 
 
 def _authorities() -> list[str]:
@@ -50,7 +43,7 @@ def _authorities() -> list[str]:
 @contextlib.contextmanager
 def _forwarding(client: docker.DockerClient, image: str, url: str) -> Iterator[Container]:
     """The URL may hold a login, so it travels as a file: arguments and variables can be read by others."""
-    address, login = split_login(url)
+    address, login = mirrors.split_login(url)
     settings = {
         "url": address,
         "login": login,

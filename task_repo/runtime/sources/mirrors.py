@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from runtime.faults import Fault
+from ..faults import Fault
 
 MIRROR_VARIABLE = "ECG_EDGEBENCH_MIRROR"
 # SForge passes builds no variable of ours, but it does pass extra hosts.
