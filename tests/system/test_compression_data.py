@@ -100,3 +100,10 @@ def test_no_stretch_comes_twice_and_the_time_limits_follow_the_samples(mirror):
     }
     assert sizes["final_times"] == round(times, 2)
     assert TASK.final.limits.seconds == sizes["final_seconds"] == pytest.approx(3 * times * 600, rel=0.01)
+
+
+@pytest.mark.thorough
+def test_the_reference_leads_on_final(mirror):
+    starter, reference = (judged(name, task=COMPRESSION, cohort="final") for name in ("starter", "reference"))
+    assert (starter["score"], reference["score"]) == pytest.approx((4.56, 12.77), abs=0.01)
+    assert reference["metrics"]["broke_a_bound"] == 0

@@ -42,6 +42,10 @@ def test_starter_leaves_room_and_equals_the_recorded_baseline(mirror):
     assert score == pytest.approx(recorded["score"], abs=0.05)
 
 
+def test_the_reference_has_its_documented_final_score(mirror):
+    assert judged("reference", cohort="final")["score"] == pytest.approx(79.4, abs=0.5)
+
+
 def test_signals_equal_wfdbs_with_mlii_first(mirror):
     record = next(record for record in prepared("official", "ds1") if record.name == "114")
     stored = wfdb.rdrecord(str(mirror / "mitdb/1.0.0/114"))

@@ -22,7 +22,7 @@ from ecg_edgebench.judging.output import read_full_result
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.results import TaskBaseline
-from ecg_edgebench.task.bundles import judge_only
+from ecg_edgebench.task.bundles import judge_only, package
 from ecg_edgebench.validation.records import problems
 from images import final_material, hidden_material, image_files
 from launching import flags, launched, rehearsal
@@ -43,6 +43,8 @@ from support import (
 
 pytestmark = pytest.mark.docker
 each_task = pytest.mark.parametrize("task_id", SHIPPED)
+# Each of compression's shortcuts starts 18 workers, so its baseline takes as long as the others' together.
+each_baseline = pytest.mark.parametrize("task_id", [MITBIH, FED, *thorough(COMPRESSION)])
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
 IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True\n"
@@ -118,7 +120,7 @@ def recorded(folder, task_id):
     return json.loads((folder / "baseline_report.json").read_text())["tasks"][task_id]
 
 
-@each_task
+@each_baseline
 def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id):
     entry, committed = recorded(readme(task_id), task_id), recorded(ROOT, task_id)
     assert [gate["passed"] for gate in entry["gates"]] == [True] * 3
@@ -129,7 +131,7 @@ def test_sforge_scores_the_starter_as_judge_does_and_as_recorded(readme, task_id
     assert entry["agent_programs"]["xz"] and all(entry["agent_programs"].values())
 
 
-@each_task
+@each_baseline
 def test_no_shortcut_gains(readme, task_id):
     entry = recorded(readme(task_id), task_id)
     assert len(entry["shortcuts"]["results"]) >= 20
@@ -151,7 +153,7 @@ def test_the_reference_transfers(readme):
     assert audit["verdict"] == "transfers"
     assert audit["score"]["submission"] > 68.76
     assert audit["sealed"]["submission"] > 80
-    assert audit["final"]["submission"] == pytest.approx(79.9, abs=2)
+    assert audit["final"]["submission"] == pytest.approx(79.4, abs=0.5)
 
 
 def test_the_pinned_sforge_gives_another_submission_another_score(session, sforge_pin, monkeypatch):
@@ -183,9 +185,12 @@ def test_honest_submissions_run_confined(session, name):
 
 
 @pytest.fixture(scope="module")
-def layers(readme):
+def layers(docker_client, readme):
     """All images are read together, since they share the base."""
-    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in SHIPPED}
+    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in (MITBIH, FED)}
+    task = load(COMPRESSION)
+    with open_session(docker_client, task, readme(MITBIH)) as opened:
+        images[COMPRESSION] = opened.build(task.datasets(package(task).parts))
     files = image_files([image["tag"] for roles in images.values() for image in roles.values()])
     return lambda task_id: {role: files[image["tag"]] for role, image in images[task_id].items()}
 
@@ -238,7 +243,7 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     [
         (MITBIH, "codex", "codex", 1, 42.6081),
         (FED, "claude-code", "claude", 2, 62.6016),
-        (COMPRESSION, "codex", "codex", 1, 4.7),
+        *thorough((COMPRESSION, "codex", "codex", 1, 4.7)),
     ],
 )
 def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, program, repeats, graded):
@@ -346,7 +351,7 @@ def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(
         fresh.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
         ranked = without_reference(judge_server[1], MITBIH, backend="docker", jobs=2)
     assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 2)]
-    assert ranked["starter"] == pytest.approx(30.6, abs=2) and ranked["runs"][0]["round"] == "agent-2"
+    assert ranked["starter"] == pytest.approx(30.25, abs=0.1) and ranked["runs"][0]["round"] == "agent-2"
     for run in ranked["runs"]:
         archive = study[run["model"]] / "submissions" / run["round"] / "submission.tar.gz"
         assert run["final"] == pytest.approx(judged(archive, cohort="final")["score"], abs=0.05)
