@@ -35,7 +35,7 @@ def _person(record: Listed) -> tuple[str, str]:
 
 def count_subjects(records: Iterable[Listed]) -> int:
     """
-    >>> count_subjects([{"source": source, "subject": "7"} for source in ("PTBXL", "ptbxl", "ludb")])
+    >>> count_subjects([{"source": source, "subject": "7"} for source in ("North", "north", "south")])
     2
     """
     return len(set(map(_person, records)))

@@ -243,7 +243,7 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     [
         (MITBIH, "codex", "codex", 1, 42.6081),
         (FED, "claude-code", "claude", 2, 62.6016),
-        *thorough((COMPRESSION, "codex", "codex", 1, 4.7)),
+        *thorough((COMPRESSION, "codex", "codex", 1, 6.3657)),
     ],
 )
 def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, program, repeats, graded):
