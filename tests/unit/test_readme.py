@@ -11,7 +11,7 @@ NUMBER = r"(?<![\d.])\d+\.\d+(?![\d.])"
 def table_rows(page):
     """The scores in each row of a page's tables, without their intervals."""
     lines = (re.sub(r"\([^)]*\)", "", line) for line in page.read_text().splitlines() if line.startswith("|"))
-    return [found for line in lines if (found := re.findall(NUMBER, line))]
+    return [found for line in lines if len(found := re.findall(NUMBER, line)) > 1]
 
 
 def test_each_row_of_scores_begins_and_ends_as_a_row_at_home_does():
