@@ -86,7 +86,7 @@ def test_each_side_gets_exactly_its_bundle(exported, target, task):
 def test_all_images_start_with_the_same_steps(exported):
     files = [exported["sforge2", FED].parents[1] / "bases/ecg/Dockerfile"]
     files += exported["harbor", FED].parent.glob("*/*/Dockerfile")
-    assert len(files) == 5
+    assert len(files) == 1 + 2 * len(SHIPPED)
     assert all(file.read_text().startswith(dockerfiles.base_steps("linux/amd64")) for file in files)
 
 

@@ -78,6 +78,11 @@ def _names(package: Package, parts: list[PartSpec]) -> set[str]:
     return found
 
 
+def _holds(text: str, name: str) -> bool:
+    """As a whole, since `data/1` also begins other things."""
+    return name in text and re.search(rf"{re.escape(name)}(?![^\W_])", text) is not None
+
+
 def _refuse_private_names(packages: list[Package], files: dict[str, str]) -> None:
     """A task's own comments, or another task's data, could give away who the final patients are."""
     for package in packages:
@@ -90,7 +95,7 @@ def _refuse_private_names(packages: list[Package], files: dict[str, str]) -> Non
             looked_for = (
                 words if own else set(words) - {w for each in packages for w in _names(each, each.parts)}
             )
-            if found := next((word for word in looked_for if word in text), None):
+            if found := next((word for word in looked_for if _holds(text, word)), None):
                 raise CannotDo(
                     f"{name} would name {found!r:.80}, which belongs to the final patients of "
                     f"{package.task.id}. "
