@@ -79,7 +79,7 @@ JUDGE = ["judge", "mine", "starter", "--cohort", "smoke"]
     ("kib", "arguments", "variables"),
     [
         (64, JUDGE, {"TMPDIR": True}),
-        (800, JUDGE, {"TMPDIR": True}),
+        (4096, JUDGE, {"TMPDIR": True}),  # room for the judge, but not for a trial
         (64, ["audit", "mine", "starter"], {"ECG_EDGEBENCH_CACHE": True}),
         (8, ["generate", "--out", "small/delivery"], {}),
         (64, ["export", "harbor", "mine", "--cohort", "smoke", "--out", "small/dataset"], {}),
