@@ -110,7 +110,7 @@ def test_a_judging_that_the_cluster_loses_is_tried_again_and_is_no_result(new_ta
 
 @contextlib.contextmanager
 def registry(folder, **more):
-    if not shutil.which("docker-registry"):
+    if not (program := shutil.which("docker-registry")):
         pytest.skip("needs Debian's docker-registry")
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         address = reserved.getsockname()
@@ -122,9 +122,7 @@ def registry(folder, **more):
         with socket.socket() as attempt:
             return attempt.connect_ex(address) == 0
 
-    with subprocess.Popen(
-        ["docker-registry", "serve", folder / "registry.yaml"], env={"PATH": os.defpath}
-    ) as server:
+    with subprocess.Popen([program, "serve", folder / "registry.yaml"], env={}) as server:
         try:
             assert within(30, listens)
             yield SForgeConfig(k8s_image_registry=host)

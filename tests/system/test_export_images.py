@@ -105,6 +105,8 @@ def test_the_starter_scores_as_it_does_in_judge(docker_client, build, target, ta
     starter = solution_files(load(task), "starter")
     score, valid = grade(docker_client, build(target, task), starter)
     expected = score_without_docker(task, "starter", "official")
+    if target == "harbor":
+        expected = load(task).scale.rescaled(expected)
     print(f"{task}: {score:.4f} through {target}, {expected:.4f} through judge")
     assert valid and score > 0 and abs(score - expected) <= TOLERANCE
 
