@@ -98,4 +98,5 @@ def test_denoising_is_scored_by_the_pooled_error_and_no_command_or_page_shows_it
     python = workspace(task, tmp_path / "work")
     others = run("compare", "denoising", "trivial", "starter"), run("judge", "denoising", "starter")
     for text in (audit, page, *others, python("score.py", "--folds", 2).stdout):
-        assert re.search(r"0\.\d{4}", text) and not re.findall(r"\b0\.\d\b|\b0\.0+\b", text), text
+        figures = re.sub(r"\d+\.\d+(\.\d+| s\b)", "", text)  # less versions and seconds
+        assert re.search(r"0\.\d{4}", figures) and not re.findall(r"\b0\.\d\b|\b0\.0+\b", figures), text

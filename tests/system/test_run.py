@@ -1,5 +1,6 @@
 """`run` through real SForge and Docker, on a small task: what fails, what is stopped, and what is left."""
 
+import functools
 import json
 import os
 import secrets
@@ -8,7 +9,7 @@ import signal
 
 import pytest
 
-from ecg_edgebench.containers import engine
+from ecg_edgebench.containers import engine, janitor
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.task.scaffold import create_task
 from ecg_edgebench.validation.baseline import agent_programs
@@ -37,7 +38,9 @@ def program(folder, script):
 
 def left_behind(client, logs):
     containers = client.api.containers(all=True, filters={"name": TASK})
-    return [each["Names"] for each in containers] + processes_with(f"SFORGE_LOG_DIR={logs}", "environ")
+    running = functools.partial(processes_with, f"SFORGE_LOG_DIR={logs}", "environ")
+    within(2 * janitor.PATIENCE_SECONDS, lambda: not running())  # the janitor outlives its command by design
+    return [each["Names"] for each in containers] + running()
 
 
 def audited(delivery, folder):

@@ -203,15 +203,18 @@ def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
 @pytest.mark.parametrize("role", ["work", "judge"])
 @each_task
 def test_no_layer_of_a_runs_images_holds_anything_of_final(layers, task_id, role):
+    assert final_material(layers(task_id)[role], load(task_id)) == []
+
+
+@each_task
+def test_that_search_finds_what_a_judge_of_final_is_given(mirror, task_id):
     task = load(task_id)
-    assert final_material(layers(task_id)[role], task) == []
-    # The same search on what a judge of `final` is given.
     given = [(name, "", text.encode()) for name, text in judge_only(task, task.final).judge.files.items()]
     own = task.final.parts.get("extra", task.final.parts["hidden"])
-    given += [(f.name, "", f.read_bytes()) for f in data.prepare(task, task.final)[own.name].glob("*.npy")]
+    largest = max(data.prepare(task, task.final)[own.name].glob("*.npy"), key=os.path.getsize)
+    given.append((largest.name, "", largest.read_bytes()))
     found = " ".join(final_material(given, task))
-    assert all(what in found for what in ("holds array", "holds the pin", "holds the name"))
-    assert ("holds runtime/audit" in found) == (task_id != COMPRESSION)  # which adds no noise
+    assert all(f"holds {what}" in found for what in ("array", "the pin", "the name", "runtime/audit"))
 
 
 def test_that_search_finds_what_the_judges_image_holds(layers):
