@@ -16,6 +16,7 @@ ARM64: Final = "linux/arm64"
 APT_PACKAGES = [
     *("git", "curl", "jq", "xz-utils"),  # SForge, and its install commands for agents
     *("procps", "ripgrep", "less", "file", "patch", "unzip"),  # what agents reach for
+    *("gcc", "g++", "make"),  # for native code
     *("libgomp1", "libseccomp2"),
 ]
 WORK_MEMORY = "16g"
