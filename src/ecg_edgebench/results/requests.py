@@ -53,6 +53,8 @@ class Request(Stored):
     """Whether it went to the small model that the agent's program uses for chores."""
     lost_s: float = 0
     """The time from `ts` on that a fault cost: this attempt, and the wait before the next."""
+    lost_before_s: float = 0
+    """The time before `ts` in which the agent waited to try again, after a reply that broke off."""
     fault: Fault | None = None
     """How the provider failed."""
     message: str | None = None
@@ -79,19 +81,25 @@ class RunRecord(Stored):
     timeout: int
     """The seconds that the agent was given."""
     cpus: int
-    """The cores of the agent, and of each judge."""
+    """The agent's cores."""
+    judge_cpus: int | None = None
+    """The cores of each judge: the agent's, or more if the task needs more."""
     memory: str
     """The agent's memory, as Docker writes it."""
     budget: float | None = None
     """The dollars at which the run ends."""
     rehearsal: bool = False
     """Whether the model was the scripted one."""
+    internet: bool = False
+    """Whether the operator left the agent its network."""
     command: str = ""
     """The command that started it."""
     agent_version: str | None = None
     """What the installed program gives as its version."""
     sealed: bool = False
     """Whether it was proved, before the agent started, that it reaches only the judge and the gateway."""
+    restarts: int = 0
+    """How often the agent's program ended by itself, and was resumed."""
     ending: Ending | None = None
     """What ended it: its `time`, its `budget`, a rehearsal's `script`, a `provider` that had already cost too
     much of its time, the operator (`stopped`), or a fault of this machine or of SForge (`failed`). It is null

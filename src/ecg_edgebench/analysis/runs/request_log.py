@@ -43,4 +43,5 @@ def covered_seconds(spans: Iterable[tuple[float, float]], until: float = math.in
 
 
 def lost_seconds(requests: Iterable[Request], until: float = math.inf) -> float:
-    return covered_seconds(((each.ts, each.ts + each.lost_s) for each in requests if each.lost_s), until)
+    spans = [(each.ts - each.lost_before_s, each.ts + each.lost_s) for each in requests]
+    return covered_seconds(((start, end) for start, end in spans if start < end), until)
