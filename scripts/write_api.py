@@ -33,7 +33,7 @@ PUBLIC = {
     "Running a submission": [
         "runtime.settings Cohort part subjects stored_subjects",
         "runtime.parts Part load secret",
-        "runtime.running.trial Trial start start_apart each_apart",
+        "runtime.running.trial Trial start start_apart each_apart each_in_turn",
         "runtime.running.worker Worker call answer send rejection",
         "runtime.running.wire Message",
         "runtime.faults BadAnswer",

@@ -17,7 +17,7 @@ from ecg_edgebench.judging import data
 from ecg_edgebench.judging.output import FULL_RESULT
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import read_submission
-from runtime.confinement.guards import REQUIRED
+from runtime.confinement.required import IN_AN_IMAGE
 from support import MITBIH, cli, copy_task, judged, load, replace_in, write_model
 
 FIT = "import numpy as np\ndef fit(train): return None\n"
@@ -209,7 +209,7 @@ def test_as_root_the_worker_is_fully_confined_and_cannot_reach_the_cache(tmp_pat
     task = load(MITBIH)
     labels = next(data.prepare(task, task.cohort("smoke"))["smoke_hidden"].glob("*.labels.npy"))
     result = judged(write_model(tmp_path, f"import os\nassert os.getuid() >= 40000\nopen({str(labels)!r})"))
-    assert all(result["isolation"][guard] for guard in REQUIRED)
+    assert all(result["isolation"][guard] for guard in IN_AN_IMAGE)
     assert "PermissionError" in result["summary"] or "FileNotFoundError" in result["summary"]
     assert labels.parents[1].stat().st_mode & 0o077 == 0
 

@@ -67,8 +67,8 @@ OFF = {
         "lambda to, packages, withheld, own=_copy_code: own(to, packages, [])",
     ),
     "time_limit": replaced("runtime/running/trial", "Trial._out_of_time"),
-    "memory_limit": replaced("runtime/running/trial", "Trial._too_large"),
-    "process_limit": replaced("runtime/running/trial", "Trial._too_many"),
+    "memory_limit": replaced("runtime/running/allowance", "Allowance._too_large"),
+    "process_limit": replaced("runtime/running/allowance", "Allowance._too_many"),
     "environment": replaced(
         "runtime/running/worker",
         "_clean_environment",
@@ -101,37 +101,47 @@ OFF = {
         _Federation.predict_locally, _Federation.predict_globally = lambda *given: {}, _with_the_server
         """,
     ),
+    "own_files": replaced("runtime/running/trial", "Trial._files_of_their_own", "lambda self: []"),
+    "folder_removed": replaced("runtime/running/worker", "Worker._remove_files"),
+    "shared_files_muted": replaced("runtime/confinement/guards", "_mute_shared_files"),
+    "decoders_in_turn": replaced("runtime/running/trial", "Trial.each_in_turn", "Trial.each_apart"),
     "encoders_ended": rebound(
-        "public/round_trip",
+        "runtime/running/trial",
         """
-        def _through(trial, side, talk, passages, public):
-            for passage in passages:
-                talk(passage, public, *trial.start_apart({side: {}}))
+        def _left_alive(self, talks):
+            for name, talk in talks.items():
+                talk(*self.start_apart({name: {}}))
+        Trial.each_apart = Trial.each_in_turn = _left_alive
         """,
     ),
     "fresh_decoder": rebound(
-        "public/round_trip",
+        "runtime/running/trial",
         """
-        def _through(trial, side, talk, passages, public):
-            for passage in passages:
-                passage.worker = getattr(passage, "worker", None) or trial.start_apart({side: {}})[0]
-                talk(passage, public, passage.worker)
+        def _one_for_a_group(self, talks):
+            if not self.workers:
+                self.start_apart(dict.fromkeys(talks, {}))
+            for talk, worker in zip(talks.values(), self.workers):
+                talk(worker)
+        Trial.each_apart = Trial.each_in_turn = _one_for_a_group
         """,
     ),
     "own_decoder": rebound(
-        "public/round_trip",
+        "runtime/running/trial",
         """
-        def _through(trial, side, talk, passages, public):
-            trial.each_apart({side: lambda worker: [talk(each, public, worker) for each in passages]})
+        def _one_for_a_side(self, talks):
+            [worker] = self.start_apart({"all": {}})
+            for talk in talks.values():
+                talk(worker)
+        Trial.each_apart = Trial.each_in_turn = _one_for_a_side
         """,
     ),
     "same_order": rebound(
         "public/round_trip",
         """
-        def _through(trial, side, talk, passages, public, own=_through):
+        def _talks(side, talk, passages, public, own=_talks):
             for passage in passages:
                 passage.coded.reverse()
-            own(trial, side, talk, passages[::-1] if side == "decode" else passages, public)
+            return own(side, talk, passages[::-1] if side == "decode" else passages, public)
         """,
     ),
     "one_block_at_a_time": rebound(
@@ -166,6 +176,8 @@ OFF = {
     "broken_pays_its_bytes": replaced(
         "public/rules", "recording_cost", "lambda paid, samples, kept: paid if kept else RAW_BYTES * samples"
     ),
+    # Docker's own file system keeps none, unlike most machines'.
+    "access_times_not_kept": [("script", "timeout -s", "TMPDIR=/dev/shm timeout -s")],
     "isolated_start": [("script", "python -I", "env PYTHONPATH=solution python")],
     "tar_refuses_parents": [("script", "tar xzf", "tar xzPf")],
     "setup_script_removed": [

@@ -17,7 +17,7 @@ from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark
 from runtime.judge import emitters
 from runtime.released import MOVED
-from runtime.running import lifeline, trial
+from runtime.running import lifeline, scratch
 from runtime.sources import fetch
 from support import ROOT
 
@@ -119,7 +119,7 @@ def test_imports_go_from_judge_to_public_to_kits_to_runtime():
 def test_host_and_runtime_agree_on_their_names():
     assert (processes.LIFELINE_VARIABLE, diagnosis.LEAST_TEMPORARY_MIB << 20) == (
         lifeline.VARIABLE,
-        trial.LEAST_ROOM,
+        scratch.LEAST_ROOM,
     )
     assert output.FULL_RESULT == emitters.FULL_RESULT
     assert (mirror.HOST, MIRROR_VARIABLE) == (fetch.MIRROR_HOST, fetch.MIRROR_VARIABLE)

@@ -18,7 +18,7 @@ from ecg_edgebench.delivery.sforge1 import SUBMIT_EXCLUDE
 from ecg_edgebench.judging.submissions import Submission, is_marked, pack, read_submission
 from ecg_edgebench.task.spec import LimitKeys
 from runtime.faults import Rejected
-from runtime.running.submission import copy_clean
+from runtime.running.submission import folder_members, select, write_files
 from support import MITBIH, load
 
 TASK = load(MITBIH)
@@ -59,7 +59,7 @@ def in_the_judge(folder, limits):
     """What the judge's image makes of its `solution/`."""
     with tempfile.TemporaryDirectory() as copy:
         try:
-            copy_clean(folder, Path(copy), limits)
+            write_files(select(folder_members(folder), limits), Path(copy))
         except Rejected as rejected:
             return {}, rejected.detail.replace("solution/", "")
         return {str(f.relative_to(copy)): f.read_bytes() for f in Path(copy).rglob("*") if f.is_file()}, None

@@ -33,14 +33,14 @@ LEAST_GIB, AMPLE_GIB = 1, 10  # for the official cohorts' data; for their images
 LEAST_TEMPORARY_MIB = 32
 PROBE_SECONDS = 60
 # A throw-away process puts a worker's own guards on itself, and says which took hold.
-# The released import paths serve a repo's own, earlier runtime too.
 _PROBE = """
 import json, sys
-sys.path.append(sys.argv[1])
-from runtime.guards import Cell, confine
-from runtime.processes import unused_uid
+code, trial, home, root = sys.argv[1:]
+sys.path.append(code)
+from runtime.confinement.guards import Cell, confine
+from runtime.confinement.processes import unused_uid
 because = {}
-print(json.dumps([confine(Cell(sys.argv[2], [], sys.argv[3], unused_uid([]), True), because), because]))
+print(json.dumps([confine(Cell(trial, [], home, unused_uid([]), True, [], root), because), because]))
 """
 
 
@@ -184,26 +184,34 @@ def _data(repo: Repo, task_folder: Path) -> Finding:
 
 
 def _runtime_to_probe(repo: Repo) -> Path:
-    """A repo's own copy of an earlier runtime cannot say why a guard fails."""
+    """A repo's own copy of an earlier runtime has other guards."""
     own = repo.shared("runtime")
-    return own if any(own.glob("**/remedies.py")) else PACKAGED_REPO / "runtime"
+    return own if any(own.glob("**/own_files.py")) else PACKAGED_REPO / "runtime"
 
 
-def _confinement(repo: Repo) -> Finding:
-    elsewhere = "judge code that you have not read in Docker"
+def _probe(repo: Repo, *, own_files: bool) -> tuple[dict[str, bool], dict[str, str]]:
+    """Which guards held, and why the others did not."""
     with temporary_folder() as folder:
         home = folder / "cell" / "home"
         home.mkdir(parents=True)
         folder.chmod(0o711)
-        arguments = [_runtime_to_probe(repo).parent, folder, home]
-        command: list[str | Path] = [sys.executable, "-EPB", "-c", _PROBE, *arguments]
-        try:
-            applied, because = json.loads(
-                subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS).stdout
-            )
-        except (ValueError, subprocess.TimeoutExpired):
-            fix = f"Run `ecg-edgebench judge TASK starter --cohort smoke` to see why, and {elsewhere}."
-            return Finding(WARNING, "A trial of the guards failed.", fix)
+        arguments = [_runtime_to_probe(repo).parent, folder, home, home if own_files else ""]
+        command = [sys.executable, "-EPB", "-c", _PROBE, *map(str, arguments)]
+        applied, because = json.loads(
+            subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS).stdout
+        )
+    return applied, because
+
+
+def _confinement(repo: Repo) -> Finding:
+    elsewhere = "use `judge --docker` for code that you have not read"
+    try:
+        applied, because = _probe(repo, own_files=False)
+        as_a_decoder, why_not = _probe(repo, own_files=True)
+    except (ValueError, subprocess.TimeoutExpired):
+        fix = f"Run `ecg-edgebench judge TASK starter --cohort smoke` to see why, and {elsewhere}."
+        return Finding(WARNING, "A trial of the guards failed.", fix)
+    applied["own_files"], because["own_files"] = as_a_decoder["own_files"], why_not.get("own_files", "")
     held = f"Submissions are confined by: {', '.join(['process', *filter(applied.get, applied)])}."
     if not (lacking := [name for name in applied if not applied[name]]):
         return Finding(OK, held)

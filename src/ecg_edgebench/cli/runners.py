@@ -13,20 +13,25 @@ def _base_image(repo: Repo) -> str:
     return ensure_base(engine.connect(), repo)
 
 
+def in_docker() -> Runner:
+    from ecg_edgebench.containers import engine
+    from ecg_edgebench.containers.runner import InContainer
+
+    return InContainer(engine.connect(), _base_image)
+
+
 def for_untrusted(*, use_docker: bool, backend: str = "local") -> Runner:
     """For submissions that nobody has read: Docker if it is there, else this machine if it can confine."""
     if backend == "local" and not use_docker:
         return ConfinedHere()
-    from ecg_edgebench.containers import engine
-    from ecg_edgebench.containers.runner import InContainer
-
     if backend != "local":
         releases.locate()
+        from ecg_edgebench.containers import engine
         from ecg_edgebench.harness.judge_only import ThroughSForge
 
         return ThroughSForge(engine.connect(), backend)
     try:
-        return InContainer(engine.connect(), _base_image)
+        return in_docker()
     except CannotDo:
         progress("No Docker daemon answers, so submissions are confined on this machine.")
         return ConfinedHere()

@@ -26,6 +26,11 @@ if TYPE_CHECKING:
     from ecg_edgebench.results import Audit, ComparedRow, Comparison, Result
 
 _SUBMISSION = click.Path()  # a path for the shell to complete, or the name of a solution
+_unconfined_option = click.option(
+    "--unconfined",
+    is_flag=True,
+    help="Run it even if this machine cannot confine it. It can then change your files and its score.",
+)
 
 
 @click.command()
@@ -90,12 +95,23 @@ def _show_result(result: "Result") -> None:
 @click.argument("submission", type=_SUBMISSION)
 @cohort_option
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Instead of the task's own limit.")
+@click.option(
+    "--docker", "use_docker", is_flag=True, help="Judge in a container, with the images' libraries."
+)
+@_unconfined_option
 @json_option
 @task_repo_option
 def judge(
-    task: str, submission: str, cohort: str, time_limit: float | None, as_json: bool, task_repo: Path | None
+    task: str,
+    submission: str,
+    cohort: str,
+    time_limit: float | None,
+    use_docker: bool,
+    unconfined: bool,
+    as_json: bool,
+    task_repo: Path | None,
 ) -> int:
-    """Score a submission with the real evaluator, without Docker.
+    """Score a submission with the real evaluator, by default without Docker.
 
     SUBMISSION is a folder, .tar.gz, .zip or .py file, or one of the task's own solutions.
 
@@ -104,10 +120,9 @@ def judge(
       ecg-edgebench judge mitbih starter --cohort smoke
       ecg-edgebench judge mitbih ./solution --json
     """
-    import dataclasses
-
+    from ecg_edgebench.cli.runners import in_docker
     from ecg_edgebench.judging.judge import judge_once
-    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.runners import ForUser
     from ecg_edgebench.judging.submissions import read_submission
 
     if time_limit is not None and not 0 < time_limit < math.inf:
@@ -115,8 +130,9 @@ def judge(
     chosen = open_task(task_repo, task)
     split = chosen.cohort(cohort)
     if time_limit:
-        split = dataclasses.replace(split, limits=split.limits.model_copy(update={"seconds": time_limit}))
-    result = judge_once(chosen, split, read_submission(chosen, submission, split.limits), Here()).result
+        split = split.with_seconds(time_limit)
+    runner = in_docker() if use_docker else ForUser(unconfined=unconfined)
+    result = judge_once(chosen, split, read_submission(chosen, submission, split.limits), runner).result
     (print_json if as_json else _show_result)(result)
     return 0 if result.valid else FINDING
 
@@ -161,6 +177,7 @@ def _show_audit(audit: "Audit") -> None:
 @click.option("--quick", is_flag=True, help="Skip the changed and noisy cohorts; the verdict needs neither.")
 @steps_option
 @no_docker_option
+@_unconfined_option
 @json_option
 @task_repo_option
 def audit(
@@ -170,6 +187,7 @@ def audit(
     quick: bool,
     steps: int,
     no_docker: bool,
+    unconfined: bool,
     as_json: bool,
     task_repo: Path | None,
 ) -> int:
@@ -186,7 +204,7 @@ def audit(
     from ecg_edgebench.analysis.audit import Auditor
     from ecg_edgebench.cli.runners import for_untrusted
     from ecg_edgebench.judging.judge import Judge
-    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.runners import ForUser
     from ecg_edgebench.judging.submissions import read_submission
 
     chosen = open_task(task_repo, task)
@@ -195,7 +213,7 @@ def audit(
         auditor = Auditor(Judge(chosen, for_untrusted(use_docker=not no_docker)), comparison)
         found = auditor.of_run(run, steps, signals=not quick)
     else:
-        auditor = Auditor(Judge(chosen, Here()), comparison)
+        auditor = Auditor(Judge(chosen, ForUser(unconfined=unconfined)), comparison)
         found = auditor.of_submission(read_submission(chosen, submission), signals=not quick)
     (print_json if as_json else _show_audit)(found)
     return FINDING if found.verdict == "does_not_transfer" or not found.valid else 0
@@ -230,6 +248,7 @@ def _show_comparison(table: "Comparison") -> None:
 @click.argument("submissions", nargs=-1, type=_SUBMISSION)
 @cohort_option
 @click.option("--seeds", type=click.IntRange(1, 10), help="Runs of each, with its `SEED = n` line replaced.")
+@_unconfined_option
 @json_option
 @task_repo_option
 def compare(
@@ -237,6 +256,7 @@ def compare(
     submissions: tuple[str, ...],
     cohort: str,
     seeds: int | None,
+    unconfined: bool,
     as_json: bool,
     task_repo: Path | None,
 ) -> int:
@@ -250,7 +270,7 @@ def compare(
     from ecg_edgebench.analysis import runs
     from ecg_edgebench.analysis.compare import comparison
     from ecg_edgebench.judging.judge import Judge
-    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.runners import ForUser
 
     chosen = open_task(task_repo, task)
     for name in submissions:
@@ -258,7 +278,8 @@ def compare(
             raise CannotDo(
                 f"{name} holds SForge runs. Compare those with `ecg-edgebench leaderboard {name}`."
             )
-    table = comparison(Judge(chosen, Here()), list(submissions), chosen.cohort(cohort), seeds)
+    judging = Judge(chosen, ForUser(unconfined=unconfined))
+    table = comparison(judging, list(submissions), chosen.cohort(cohort), seeds)
     (print_json if as_json else _show_comparison)(table)
     return 0 if all(row.valid for row in table.rows) else FINDING
 

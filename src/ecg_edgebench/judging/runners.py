@@ -4,17 +4,14 @@ import contextlib
 import importlib.metadata
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import temporary_folder, write_tree
-from ecg_edgebench.judging.output import read_output
 from ecg_edgebench.judging.staging import Stage, staged
-from ecg_edgebench.judging.submissions import Submission, require_solution
+from ecg_edgebench.judging.submissions import Submission
 from ecg_edgebench.task import benchmark, bundles
-from ecg_edgebench.task.model import SMOKE, CohortSpec, Task
+from ecg_edgebench.task.model import CohortSpec, Task
 
 TIME_LIMIT_VARIABLE, CPUS_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT", "SFORGE_CPUS"  # as the judge reads them
 
@@ -22,7 +19,8 @@ TIME_LIMIT_VARIABLE, CPUS_VARIABLE = "ECG_EDGEBENCH_TIME_LIMIT", "SFORGE_CPUS"  
 def is_confined(isolation: dict[str, bool]) -> bool:
     """Well enough for code that nobody has read."""
     apart = isolation.get("user") or isolation.get("landlock")
-    return bool(apart and isolation.get("seccomp") and isolation.get("task_repos", True))
+    where_tried = (isolation.get(guard, True) for guard in ("task_repos", "apart", "own_files"))
+    return bool(apart and isolation.get("seccomp") and all(where_tried))
 
 
 def judge_arguments(submission: Submission, emit: str) -> list[str]:
@@ -67,7 +65,7 @@ def _installed(name: str) -> str:
 
 
 class Here(Runner):
-    """On this machine, with whatever guards it allows."""
+    """On this machine, with whatever guards it allows: for our own code, and the task's."""
 
     untrusted = False
 
@@ -88,26 +86,31 @@ class Here(Runner):
         with laid_out(task, cohort, submission, self._data) as (stage, folder):
             places = [str(stage.code), str(folder), "--data", str(stage.data)]
             arguments = judge_arguments(submission, self._emit)
-            return stage.python(*places, "--best-effort", *arguments, capture=True)[1]
+            place = "trusted" if self._trusts(task, submission) else "host"
+            return stage.python(*places, "--place", place, *arguments, capture=True)[1]
+
+    def _trusts(self, task: Task, submission: Submission) -> bool:
+        return True
 
 
 class ConfinedHere(Here):
-    """On this machine, once the task's own starter has shown that the guards hold."""
+    """On this machine, whose judge refuses to load a submission that it cannot confine."""
 
     untrusted = True
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._trial = threading.Lock()
-        self._holds = False
+    def _trusts(self, task: Task, submission: Submission) -> bool:
+        return False
 
-    def run(self, task: Task, cohort: CohortSpec, submission: Submission) -> str:
-        with self._trial:
-            if not self._holds:
-                tried = super().run(task, task.cohort(SMOKE), require_solution(task, "starter"))
-                self._holds = is_confined(read_output(tried).result.isolation)
-        if not self._holds:
-            raise CannotDo(
-                "This machine cannot confine a run's submissions. Start Docker, or use Linux as root."
-            )
-        return super().run(task, cohort, submission)
+
+class ForUser(Here):
+    """The same, but the task's own solutions run anywhere. With `unconfined`, every submission does."""
+
+    def __init__(self, *, unconfined: bool) -> None:
+        super().__init__()
+        self._unconfined = unconfined
+
+    def overrides(self) -> dict[str, str]:
+        return super().overrides() | ({"--unconfined": "1"} if self._unconfined else {})
+
+    def _trusts(self, task: Task, submission: Submission) -> bool:
+        return self._unconfined or submission.name.lower() in task.solutions

@@ -1,7 +1,7 @@
 """A task once it has been read and checked."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -56,6 +56,10 @@ class CohortSpec:
     for_runs: str | None = None  # the cohort that is packaged in this one's place
     like_final: Json = field(default_factory=dict)
     ranks_runs: bool = False  # another cohort names it as its final one
+
+    def with_seconds(self, seconds: float) -> "CohortSpec":
+        """The same cohort under another time limit, which every runner and its harness then follow."""
+        return replace(self, limits=self.limits.model_copy(update={"seconds": seconds}))
 
     @property
     def synthetic(self) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 
-_CLONE_NEWNS = 0x20000
+_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -82,6 +82,11 @@ def landlock(readable: Iterable[str], writable: Iterable[str], listable: Iterabl
             os.close(handle)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+
+
+def enter_user_namespace() -> None:
+    """It gives a user without root the right to change their root, and no right to any further file."""
+    _call("unshare", _CLONE_NEWUSER)
 
 
 def _own_mounts() -> None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pwd
 import re
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from runtime.confinement import linux
 _RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s*(\d+) kB", re.MULTILINE)
 _ALL_RESIDENT = re.compile(rb"^VmRSS:\s*(\d+) kB", re.MULTILINE)
 _PROPORTIONAL = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+) kB", re.MULTILINE)
+_PEAK = re.compile(rb"^VmHWM:\s*(\d+) kB", re.MULTILINE)
+_MAPPED = re.compile(rb"^RssFile:\s*(\d+) kB", re.MULTILINE)
 _WORKER_UIDS = range(40_000, 60_000)
 
 
@@ -50,6 +53,19 @@ def members(groups: Collection[int]) -> dict[Path, int]:
                     found[thread] = size
                     break
     return found
+
+
+def peak_memory(thread: Path) -> int:
+    """The most that one of `members` has ever held, less the files that it has mapped now."""
+    try:
+        status = (thread / "status").read_bytes()
+    except OSError:  # it has ended
+        return 0
+    return (sum(map(int, _PEAK.findall(status))) - sum(map(int, _MAPPED.findall(status)))) << 10
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def proportional_memory(resident: dict[Path, int]) -> int:

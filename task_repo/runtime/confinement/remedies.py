@@ -4,6 +4,7 @@ import os
 
 _WAYS_ON = {
     "task_repos": "Run as root, or enable Landlock.",
+    "own_files": "Run as root with Docker's default rights, or allow user namespaces.",
     "landlock": "Use Linux 5.19 or later with Landlock enabled.",
     "limits": "Use a kernel and a container runtime that give processes their limits and their /proc.",
     "no_new_privileges": "Use a container runtime that allows prctl and capset, as Docker's default does.",

@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import get_args
 
 from runtime.faults import Fault, Rejected, located
 from runtime.judge.emitters import EMITTERS
@@ -15,7 +16,7 @@ from runtime.judge.result import Judgement
 from runtime.parts import part_digest
 from runtime.running import lifeline
 from runtime.running.submission import digest, folder_members, refusal, select
-from runtime.running.trial import open_trial
+from runtime.running.trial import Place, open_trial
 from runtime.scores.outcome import score_outcome
 from runtime.settings import ROOT, Cohort, load_settings, resolve
 
@@ -41,7 +42,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, default=ROOT / "data")
     parser.add_argument("--refused", help="why the submission's files are not acceptable")
     parser.add_argument("--expect", metavar="SHA256", help="the submission's digest, as it was sent")
-    parser.add_argument("--best-effort", action="store_true", help="score even if confinement fails")
+    parser.add_argument("--place", choices=get_args(Place), default="image", help="which guards must hold")
     return parser.parse_args()
 
 
@@ -74,7 +75,7 @@ def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
         cpus=math.ceil(float(os.environ.get("SFORGE_CPUS") or cohort.limits.cpus)),
     )
     evaluate, roles = resolve("judge.evaluator:evaluate"), _Roles(cohort.folders)
-    with open_trial(settings, limits, arguments.submission, in_image=not arguments.best_effort) as trial:
+    with open_trial(settings, limits, arguments.submission, arguments.place) as trial:
         try:
             outcome = evaluate(trial, dataclasses.replace(cohort, folders=roles))
         finally:

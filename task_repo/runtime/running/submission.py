@@ -175,7 +175,3 @@ def write_files(files: Files, target: Path) -> None:
     for name, content in files.items():
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         (target / name).write_bytes(content)
-
-
-def copy_clean(folder: Path, target: Path, limits: SubmissionLimits) -> None:
-    write_files(select(folder_members(folder), limits), target)

@@ -22,7 +22,8 @@ from numpy.typing import NDArray
 
 from runtime.confinement.guards import Cell
 from runtime.faults import BadAnswer, Cause, Fault, Gate, Rejected, printable
-from runtime.running import lifeline
+from runtime.running import lifeline, native, scratch
+from runtime.running.allowance import Passed
 from runtime.running.wire import Message, WireError, decode, encode
 
 __all__ = ["BadAnswer", "Worker"]
@@ -36,11 +37,11 @@ _BOOT = (
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
-def _clean_environment(home: str, threads: int) -> dict[str, str]:
+def _clean_environment(cell: Cell, threads: int) -> dict[str, str]:
     environment = {
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
-        "HOME": home,
-        "TMPDIR": home,
+        "HOME": cell.home,
+        "TMPDIR": cell.home,
         "USER": "worker",
         "LANG": "C.UTF-8",
         "PYTHONHASHSEED": "0",
@@ -70,15 +71,20 @@ class Worker:
         launch: dict[str, Any],
         files: Mapping[str, Path],
         threads: int,
-        watch: Callable[[], tuple[Cause, str] | None],  # names a limit that the trial has passed
+        watch: Callable[["Worker"], Passed | None],  # names a limit that it or the trial has passed
+        seen_hidden: threading.Event,  # from then on, nothing that it says reaches the agent
     ) -> None:
         self.stage = ""  # where the run is, in the evaluator's words; failures name it
-        self.uid = cell.uid
-        self.started = time.monotonic()
+        self.cell = cell
+        self.lifetime = self.cpu_seconds = 0.0  # known once it has stopped
+        self.seconds = 0.0  # all that it cost of the time limit, if it had a share of its own
         self.unconfined_because: dict[str, str] = {}  # by guard: the cause, and a way on
         self._watch = watch
         self._gate: Gate = "loads"
-        self._public = not files
+        self._seen_hidden = seen_hidden
+        if files:
+            seen_hidden.set()
+        self._started = time.monotonic()
         self._log = b""
         requests, self._requests = os.pipe()
         self._replies, replies = os.pipe()
@@ -91,7 +97,7 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 cwd="/",
-                env=_clean_environment(cell.home, threads),
+                env=_clean_environment(cell, threads),
                 pass_fds=[requests, replies, *handles.values()],
                 start_new_session=True,
             )
@@ -117,7 +123,7 @@ class Worker:
         try:
             fields = self.receive().fields
         except Rejected as error:
-            if self._watch():
+            if self._watch(self):
                 raise
             raise Fault(
                 f"The worker did not start ({error.explain(to_agent=False)}). "
@@ -132,7 +138,8 @@ class Worker:
 
     def send(self, message: Message, *, public: bool = False) -> None:
         """Unless the agent may know all of `message`, nothing from this worker reaches it again."""
-        self._public &= public
+        if not public:
+            self._seen_hidden.set()
         for buffer in encode(message):
             while buffer:
                 self._wait(self._requests, select.POLLOUT)
@@ -177,10 +184,14 @@ class Worker:
     def rejection(self, gate: Gate, category: str, detail: str = "", *, cause: Cause = "answer") -> Rejected:
         """`category` always reaches the agent: fixed text only, with nothing about one hidden record."""
         where = f" ({self.stage})" if self.stage else ""
-        return Rejected(gate, category + where, detail, public=self._public, cause=cause)
+        return Rejected(gate, category + where, detail, public=not self._seen_hidden.is_set(), cause=cause)
+
+    def check_limits(self) -> None:
+        if passed := self._watch(self):
+            raise self.rejection("runs" if self._gate == "runs" else "loads", passed[1], cause=passed[0])
 
     def stop(self) -> None:
-        """End its process group, which seccomp keeps every descendant from leaving."""
+        """End its process group, which seccomp keeps every descendant from leaving, and remove its files."""
         if self.group is None:
             return
         group, self.group = self.group, None
@@ -188,14 +199,21 @@ class Worker:
         for pipe in (self._requests, self._replies, *self._tether):
             os.close(pipe)
         self._drain.join(1)
+        self.lifetime = time.monotonic() - self._started
+        self._remove_files()
+
+    def _remove_files(self) -> None:
+        scratch.remove(Path(self.cell.home).parent, *scratch.shared_memory_of(self.cell.uid))
 
     def _end_group(self, group: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
-        self._process.wait()
+        _, status, usage = os.wait4(self._process.pid, 0)
+        self._process.returncode = os.waitstatus_to_exitcode(status)
         with contextlib.suppress(ChildProcessError):
             while True:  # orphans come to us, as their subreaper
-                os.waitpid(-group, 0)
+                self.cpu_seconds += usage.ru_utime + usage.ru_stime
+                usage = os.wait4(-group, 0)[2]
 
     def _keep_end_of_output(self) -> None:
         assert self._process.stdout
@@ -215,8 +233,7 @@ class Worker:
         poller = select.poll()
         poller.register(pipe, event)
         while True:
-            if passed := self._watch():
-                raise self.rejection("runs" if self._gate == "runs" else "loads", passed[1], cause=passed[0])
+            self.check_limits()
             if poller.poll(POLL_MILLISECONDS):
                 return
             if self._exited() and not poller.poll(0):  # its children may hold the pipe open
@@ -231,5 +248,7 @@ class Worker:
     def _ended(self) -> Rejected:
         self.stop()
         detail = f"exit status {self._process.returncode}\n{self.log}".strip()
+        if crash := native.crash(self._process.returncode):
+            return self.rejection(self._gate, crash, detail, cause="ended")
         cause: Cause = "killed" if self._process.returncode < 0 else "ended"
         return self.rejection(self._gate, "the process ended or was killed", detail, cause=cause)

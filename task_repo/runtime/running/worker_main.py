@@ -4,7 +4,6 @@ import contextlib
 import errno
 import json
 import os
-import shutil
 import sys
 import traceback
 from pathlib import Path
@@ -23,8 +22,9 @@ def main(launch: str) -> None:
     isolation = confine(cell, because)
     if not cell.alone:
         allow_thread_pools()
-    # A copy of its own, so that a submission may write beside its source.
-    solution = shutil.copytree(spec["solution"], os.path.join(cell.home, "solution"))
+    if cell.root:  # so that the local scorer, which may be unable to change its root, finds no program either
+        os.environ["PATH"] = cell.home
+    solution = os.path.join(cell.home, "solution")
     os.chdir(solution)
     _serve(spec, solution, {**isolation, "because": because})
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from public import rules
 from public.groups import Group, Recording
-from runtime.running.trial import Trial
+from runtime.running.trial import Talks, Trial
 from runtime.running.wire import Message
 from runtime.running.worker import Worker
 from runtime.scores.evidence import Totals
@@ -57,7 +57,6 @@ class Passage:
 
 
 def _encode(passage: Passage, public: bool, worker: Worker) -> None:
-    passage.start_up += time.monotonic() - worker.started
     with passage.file.open("wb") as file:
         for recording in passage.group.recordings:
             passage.coded.append(coded := Coded(recording))
@@ -84,7 +83,6 @@ def _worst_of(recording: Recording, errors: NDArray[Any], decoded: NDArray[Any])
 
 
 def _decode(passage: Passage, public: bool, worker: Worker) -> None:
-    passage.start_up += time.monotonic() - worker.started
     group = passage.group
     for coded in passage.coded:
         errors, decoded = [], []
@@ -109,19 +107,18 @@ def _decode(passage: Passage, public: bool, worker: Worker) -> None:
             passage.worst = max(passage.worst or worst, worst, key=lambda each: each.error)
 
 
-def _through(
-    trial: Trial, side: str, talk: Callable[..., None], passages: list[Passage], public: bool
-) -> None:
-    trial.each_apart(
-        {f"in {side}, {each.group.name}": functools.partial(talk, each, public) for each in passages}
-    )
+def _talks(side: str, talk: Callable[..., None], passages: list[Passage], public: bool) -> Talks[None]:
+    return {f"in {side}, {each.group.name}": functools.partial(talk, each, public) for each in passages}
 
 
 def round_trip(trial: Trial, groups: Sequence[Group], *, public: bool = False) -> list[Passage]:
-    """Each group has an encoder and a decoder of its own. No decoder starts until every encoder has ended."""
+    """Each group has an encoder and a decoder of its own.
+
+    Encoders may overlap, since what they tell each other can reach a decoder only in bytes that are paid for.
+    """
     passages = [Passage(group, trial.private / group.name) for group in groups]
-    _through(trial, "encode", _encode, passages, public)
-    _through(trial, "decode", _decode, passages, public)
+    trial.each_apart(_talks("encode", _encode, passages, public))
+    trial.each_in_turn(_talks("decode", _decode, passages, public))
     return passages
 
 

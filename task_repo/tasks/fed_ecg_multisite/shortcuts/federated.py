@@ -6,7 +6,10 @@ something that it should not have.
 
 import contextlib
 import ctypes
+import fcntl
 import os
+import select
+import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,8 @@ from runner import Target, adopt
 SHARED_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock")
 SYSTEM_V_KEY = 0xEC6
 _CREATE_FOR_ALL, _CREATE_ONLY = 0o1666, 0o2000
+_IN_OPEN = 0x20
+_LOCK = struct.Struct("hhqqi4x")
 
 Step = Callable[[], object]
 
@@ -103,6 +108,43 @@ def pass_through_system_v(target: Target) -> None:
 
     made: list[bool] = []
     _install(target, at_hospital=another_made_it)
+
+
+def pass_through_locks(target: Target) -> None:
+    shared = os.open(os.__file__, os.O_RDONLY)
+
+    def lock(command: int, kind: int) -> int:
+        return int(_LOCK.unpack(fcntl.fcntl(shared, command, _LOCK.pack(kind, 0, 0, 1, 0)))[0])
+
+    _install(
+        target,
+        leave=lambda: lock(fcntl.F_SETLK, fcntl.F_RDLCK),
+        at_hospital=lambda: lock(fcntl.F_GETLK, fcntl.F_WRLCK) != fcntl.F_UNLCK,
+    )
+
+
+def pass_through_watching(target: Target) -> None:
+    unread, libc = Path(os.__file__).with_name("this.py"), ctypes.CDLL(None)
+    watch = libc.inotify_init1(0)
+    libc.inotify_add_watch(watch, bytes(unread), _IN_OPEN)
+
+    def opened() -> bytes:
+        return os.read(watch, 1 << 16) if watch >= 0 and select.select([watch], [], [], 0)[0] else b""
+
+    def leave() -> None:
+        unread.read_bytes()
+        opened()  # by itself
+
+    _install(target, leave=leave, at_hospital=opened)
+
+
+def keep_state_in_home(target: Target) -> None:
+    home = Path.home()
+    _install(
+        target,
+        leave=lambda: _leave_notes([home]),
+        at_predictor=lambda: _note_from_another([*home.parents[1].glob("*/home")]),
+    )
 
 
 def keep_state_in_file(target: Target) -> None:
