@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecg_edgebench.analysis.gains import Floats, Sample
-from ecg_edgebench.analysis.leaderboard.overall import Yardstick
+from ecg_edgebench.analysis.leaderboard.overall import PointScale
 from ecg_edgebench.analysis.leaderboard.ranks import Ranking
 from ecg_edgebench.results import Scale
 from ecg_edgebench.results.board import POINTS
@@ -21,7 +21,7 @@ RUNS, RESAMPLES, GAP = 3, 1000, 4
 PAIRED_ERROR, COMMON_ERROR = 1.3, 2.0  # from the patients: of a difference of two models, and shared by all
 MAX_FALSE, MIN_FOUND, MIN_COVERED = 8, 85, 90
 SCALE = Scale(unit="")  # not per cent, so that a gap may reach beyond 100
-STICKS = [Yardstick(SCALE, 30, 80), Yardstick(SCALE, 45, 70), Yardstick(SCALE, 20, 90)]
+STICKS = [PointScale(SCALE, 30, 80), PointScale(SCALE, 45, 70), PointScale(SCALE, 20, 90)]
 Random = np.random.Generator
 
 

@@ -8,15 +8,12 @@ import sys
 
 import pytest
 
-from ecg_edgebench.analysis.leaderboard.finals import Finals
-from ecg_edgebench.analysis.runs import Round
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.judging.batch import judge_all
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import pack, require_solution, solution_files
 from stopping import as_in_a_terminal
-from support import cli, judged, load, replace_in, write_model, write_run
+from support import cli, judged, load, replace_in, write_run
 
 PICKY = b"fit = len\ndef predict(m, r): return ['N'] * len(r.beats) if r.leads[0] == 'MLII' else 1 / 0"
 
@@ -35,8 +32,8 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     marked, runs = pack(reference | {"FINAL": b""}), tmp_path / "logs/runs"
     write_run(runs / "a1", "mine", [(pack(starter), 53, 1), (pack(reference), 99, 5)], model="good")
     write_run(runs / "a2", "mine", [(marked, 98, 3), (pack(starter), 99, 4), (marked, 1, 13)], model="good")
-    write_run(runs / "b", "mine", [(pack(starter | {"x.md": b""}), 100, 10)], model="probing", internet=True)
-    write_run(runs / "c", "mine", [(b"", None, 1)], model="failing", finished=False)
+    write_run(runs / "b", "mine", [(pack(starter | {"x.md": b""}), 100, 10)], model="probing")
+    write_run(runs / "c", "mine", [(b"", None, 1)], model="failing")
     write_run(runs / "d", "mine", [(pack({"model.py": PICKY}), 28, 1)], model="picky")
     write_run(runs / "e", "another_benchmarks_task", [(b"", 1, 1)])
     (runs / "d/mine/submissions/agent-1/test_output.txt").write_text("a result block, and no more")
@@ -53,9 +50,9 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     } == {
         "a1": ("agent-2", 99, []),
         "a2": ("agent-1", 99, ["late_rounds"]),
-        "b": ("agent-1", 100, ["internet_on", "feedback_only_gain"]),
-        "c": (None, None, ["no_entry", "stopped"]),
-        "d": ("agent-1", 28, ["invalid_on_final", "other_task_version"]),
+        "b": ("agent-1", 100, ["feedback_only_gain"]),
+        "c": (None, None, ["no_entry"]),
+        "d": ("agent-1", 28, ["invalid_on_final", "other_feedback"]),
     }
     assert rows["c"]["final"] == rows["d"]["final"] == board["trivial"] > 0
     assert [point["final"] for point in rows["b"]["curve"]] == [board["trivial"]] * 4 + [board["starter"]] * 2
@@ -78,7 +75,15 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
         cli(*rows["d"]["command"].split()[1:], "--task-repo", tmp_path, cwd=tmp_path / "board").returncode
         == 1
     )
-    names = {"index.html", "mine-final.svg", "mine-feedback.svg", "overall.svg", "entries"}
+    names = {
+        "index.html",
+        "mine-final.svg",
+        "mine-feedback.svg",
+        "overall.svg",
+        "entries",
+        "pages",
+        ".board.json",
+    }
     names |= {"overall.csv", "runs.csv", "differences.csv"}
     assert set(os.listdir(tmp_path / "board")) == names | {
         f"leaderboard.{end}" for end in ("csv", "md", "tex", "json")
@@ -88,12 +93,11 @@ def test_each_run_is_a_row_and_nothing_is_judged_twice(new_task, tmp_path):
     assert cli(*command, cwd=tmp_path).stdout == done.stdout
     assert cli("compare", "mine", "starter", "reference", "--cohort", "final", cwd=tmp_path).returncode == 0
     assert stored(tmp_path) == before
+    without = [word for run in ("a2=a repeat", "b", "d") for word in ("--exclude", run)]
     printed = cli(
-        "leaderboard", "logs", "--no-docker", "--strict", "--exclude", "a2", "--out", "board", cwd=tmp_path
-    )
-    assert (
-        printed.stdout.startswith("Overall") and "a2 of good (excluded by the maintainer)" in printed.stdout
-    )
+        "leaderboard", "logs", "--no-docker", "--strict", *without, "--out", "board", cwd=tmp_path
+    ).stdout
+    assert printed.startswith("Overall") and "1 (excluded by the maintainer: a repeat): a2 of good" in printed
     assert os.listdir(tmp_path / "board/entries") == [f"{rows['a1']['entry_sha256']}.tar.gz"]
 
 
@@ -152,50 +156,13 @@ def test_an_unconfined_result_is_not_served_for_a_runs_submission(new_task):
     assert Judge(new_task, strict).known(trivial.sha256, smoke) is None
 
 
-def test_a_time_out_beside_other_jobs_is_judged_again_alone(new_task):
-    runner = Counting({"valid": False, "score": 0, "out_of_time": True})
-    sources = {require_solution(new_task, n).sha256: new_task.solutions[n] for n in ("trivial", "starter")}
-    found = judge_all(Judge(new_task, runner), new_task.cohort("smoke"), sources, 2)
-    assert (runner.calls, [each.result.valid for each in found.values()]) == (3, [True, True])
-
-
-@pytest.mark.parametrize(
-    ("failures", "cause", "calls"), [(1, "killed", 2), (2, "time", 2), (1, "exception", 1)]
-)
-def test_a_failure_that_may_be_the_machines_is_stored_only_once_confirmed(new_task, failures, cause, calls):
-    runner = Counting(*[{"valid": False, "score": 0, "cause": cause}] * failures)
-    trivial, smoke = require_solution(new_task, "trivial"), new_task.cohort("smoke")
-    result = Judge(new_task, runner)(trivial, smoke).result
-    assert (runner.calls, result.valid) == (calls, cause == "killed")
-    assert Judge(new_task, runner).known(trivial.sha256, smoke).result.valid == result.valid
-
-
-def test_a_time_limit_that_was_left_in_the_shell_is_in_the_key_and_charges_no_model(new_task, monkeypatch):
-    runner, smoke = Counting(), new_task.cohort("smoke")
-    entry = Round("agent-1", write_model(new_task.folder / "mine", "fit = len"), 50, 0)
-    monkeypatch.setenv("ECG_EDGEBENCH_TIME_LIMIT", "300")
-    Finals(judge := Judge(new_task, runner), smoke, [], 1)
-    runner.spoilt = [{"valid": False, "score": 0, "cause": "time", "out_of_time": True}] * 2
-    finals = Finals(judge, smoke, [entry], 1)
-    assert finals.of(entry).sample is None and "ECG_EDGEBENCH_TIME_LIMIT" in finals.of(entry).trouble.message
-    assert Judge(new_task, runner).known(finals.digest_of(entry), smoke)
-    monkeypatch.delenv("ECG_EDGEBENCH_TIME_LIMIT")
-    assert Judge(new_task, runner).known(finals.digest_of(entry), smoke) is None
-
-
-def test_one_try_alone_is_never_stored_as_a_time_out(new_task):
-    runner = Counting({"valid": False, "score": 0, "cause": "time"})
-    trivial, smoke = require_solution(new_task, "trivial"), new_task.cohort("smoke")
-    assert not Judge(new_task, runner).attempt(trivial, smoke).result.valid
-    assert Judge(new_task, runner).known(trivial.sha256, smoke) is None
-
-
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
         (["nowhere"], "Give an SForge log folder"),
         (["logs", "--hours", "2,four"], "between commas"),
         (["logs", "--no-docker"], "is no task of"),
+        (["logs", "--strict", "--count", "other_settings"], "contradicts"),
     ],
 )
 def test_what_cannot_be_ranked_is_refused_with_the_cause(tmp_path, arguments, said):

@@ -227,10 +227,11 @@ def test_harbors_agents_get_the_scores_of_judge(harbor, build, base_image, tmp_p
     [row] = json.loads(ranked.stdout)["tasks"][task]["runs"]
     again = json.loads(cli(*row["command"].split()[1:], "--json", cwd=out).stdout)
     print(f"{task}: ranked with {row['final']}; its archive gives {again['score']}")
-    assert (row["agent"], row["counted"], [flag["id"] for flag in row["flags"]]) == (
+    assert (row["agent"], row["counted"], row["flags"], row["settings"]["harness"]) == (
         agent,
         True,
-        ["other_settings"],
+        [],
+        "Harbor",
     )
     assert abs(row["feedback"] - expected) <= TOLERANCE
     assert row["final"] == again["score"] == score_without_docker(task, solution, "final")

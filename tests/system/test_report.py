@@ -12,9 +12,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.report.documents import documents_of, read_result, with_ladders
-from ecg_edgebench.report.listings import listing
 from ecg_edgebench.report.page import render
-from ecg_edgebench.report.publication import write_leaderboard
 from support import FED, MITBIH, ROOT, cli, copy_task, judged, load, write_model, write_run
 
 MARKUP = (
@@ -157,21 +155,29 @@ def test_the_leaderboard_needs_no_sideways_scrolling_on_a_phone(documents, opene
     assert set(page.evaluate(STICKING_OUT)) == {0}
 
 
-def test_a_crowded_board_fits_and_shows_each_entrys_source_as_text(opened, tmp_path):
-    ranked = crowded_board(tmp_path / "logs", FED)
-    run = ranked.tasks[FED].runs[0]
-    sources = {run.entry_sha256: listing({"model.py": f"# {MARKUP}{'x' * 300}".encode()})}
-    write_leaderboard(ranked, tmp_path, Repo(ROOT / "task_repo"), sources)
-    page = opened(tmp_path / "index.html")
-    assert page.inner_text("h2") == "Overall" and MARKUP not in page.inner_text("main")
-    page.locator(".run-row summary").first.click()
-    page.get_by_text("Every pair").first.click()
-    assert all(text in page.inner_text("main") for text in (MARKUP, run.command, "run-0-1 of", "incomplete"))
-    assert [row[0] for row in rows(page, "overall")] == [*"12345", "none"]
+def fits(page):
     for width in (360, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert set(page.evaluate(STICKING_OUT)) == {0}
+
+
+def test_a_crowded_board_fits_and_links_to_each_runs_page_which_shows_its_texts_as_text(opened, tmp_path):
+    source = pack(
+        {"model.py": b'{"final": 95, "groups": 9}', MARKUP.replace("/", ""): f"{MARKUP}{'x' * 300}".encode()}
+    )
+    home = write_run(tmp_path / "logs" / "<i id=injected>", FED, [(source, 50, 1)], agent=MARKUP)
+    (home / FED / "agent_output.txt").write_text(f"Said: {MARKUP}")
+    run = crowded_board(tmp_path / "logs", FED, out=tmp_path / "board").tasks[FED].runs[0]
+    page = opened(tmp_path / "board/index.html")
+    page.get_by_text("Every pair").first.click()
+    assert page.inner_text("h2") == "Overall" and page.locator(".cost svg").count() == 3
+    assert all(text in page.inner_text("main") for text in ("run-0-1 of", "incomplete", "Dollars"))
+    assert [row[0] for row in rows(page, "models")[:7]] == [*"12345", "none", "none"]
+    fits(page)
+    page = opened(tmp_path / "board" / page.get_by_text("<i id=injected>").get_attribute("href"))
+    assert all(text in page.inner_text("main") for text in (f"{MARKUP}xxx", f"Said: {MARKUP}", run.command))
+    fits(page)
 
 
 def test_markup_from_a_task_and_a_submission_shows_as_text(home, documents, opened, tmp_path):

@@ -352,13 +352,15 @@ def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(
     assert any(any(run.glob("submissions/auto-*/report.json")) for run in study.values())
     with monkeypatch.context() as fresh:  # so that each result comes from SForge's back end
         fresh.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
-        ranked = without_reference(judge_server[1], MITBIH, backend="docker", jobs=2)
-    assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 2)]
+        ranked = without_reference(
+            judge_server[1], MITBIH, backend="docker", jobs=2, counting=["internet_on"]
+        )
+    assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 1)]
     assert ranked["starter"] == pytest.approx(30.25, abs=0.1) and ranked["runs"][0]["round"] == "agent-2"
     for run in ranked["runs"]:
         archive = study[run["model"]] / "submissions" / run["round"] / "submission.tar.gz"
         assert run["final"] == pytest.approx(judged(archive, cohort="final")["score"], abs=0.05)
-        assert run["feedback"] == best[run["model"]] and "other_task_version" not in flags(run)
+        assert run["feedback"] == best[run["model"]] and "other_feedback" not in flags(run)
         assert ("feedback_only_gain" in flags(run)) == (run["model"] == "prober")
         print(run["model"], run["feedback"], run["final"])
     assert best["prober"] - 42.6 > 10 and ranked["runs"][1]["final"] - ranked["starter"] < 2

@@ -49,17 +49,17 @@ def test_an_interval_reflects_the_runs_even_beside_steady_models():
     assert low < 30 and 62.5 < high <= 100
 
 
-def test_with_one_run_of_each_the_patients_alone_decide():
+def test_with_one_run_of_each_nobody_is_apart():
     found = ranking([[50], [49.5], [40]])
-    assert (found.knows_spread, found.ranks()) == (False, {0: 1, 1: 1, 2: 3})
+    assert (found.knows_spread, found.ranks()) == (False, {0: 1, 1: 1, 2: 1})
     assert found.interval(0) == pytest.approx(
         np.percentile(50 + 2 * COMMON + OWN[0] / 2, [2.5, 97.5]), abs=1e-3
     )
-    assert ranking([[50], [49.5], [40]], YEARS).ranks() == {2: 1, 1: 2, 0: 2}
+    assert ranking([[50] * 2, [49.5], [40]], YEARS).ranks() == {2: 1, 1: 2, 0: 2}
 
 
 def test_a_wild_answer_neither_earns_the_first_rank_nor_levels_the_others():
-    assert ranking([[5], [9], [60]], YEARS, errors=[0.2, 0.2, 90]).ranks() == {0: 1, 1: 2, 2: 2}
+    assert ranking([[5, 5], [9], [60]], YEARS, errors=[0.2, 0.2, 90]).ranks() == {0: 1, 1: 2, 2: 2}
 
 
 def test_the_same_entry_more_often_is_no_difference():

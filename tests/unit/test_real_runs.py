@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from ecg_edgebench.analysis import runs
-from ecg_edgebench.analysis.runs import agent_log
+from ecg_edgebench.analysis.runs import agent_log, verdict
 from ecg_edgebench.analysis.runs.harbor import read_run as read_trial
 from support import ROOT, load, replace_in
 
 REAL = ROOT / "tests/real_runs"
-REHEARSAL = {"internet_on", "other_settings"}
+AS_STORED = {"internet_on", "damaged"}  # they had the internet, and some lack their archives
 
 
 def read(path):
@@ -20,7 +20,7 @@ def read(path):
 
 
 def flags_of(run):
-    return {flag.id for flag in run.flags} - REHEARSAL
+    return {flag.id for flag in verdict.flags_of(run)} - AS_STORED
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def flags_of(run):
         ("codex-whole", True, 50.1, set()),
         ("claude-code-whole", True, 39.9, set()),
         ("stopped", True, 5.1, {"stopped"}),
-        ("crashed", True, 0.2, {"stopped", "model_unchecked"}),
+        ("crashed", False, 0.2, {"not_started", "model_unchecked"}),
         ("install-failed", False, None, {"not_started"}),
     ],
 )
@@ -63,7 +63,8 @@ def test_tokens_come_from_a_sessions_totals_and_else_from_its_messages():
 def test_the_models_name_is_checked_against_the_agents_own_log(tmp_path, name, asked, logged, flags):
     [folder] = shutil.copytree(REAL / name, tmp_path / name).iterdir()
     replace_in(folder / "run_config.json", '"model": "scripted"', f'"model": "{asked}"')
-    replace_in(folder / "agent_output.txt", "scripted", logged)
+    log = folder / "agent_output.txt"
+    log.write_text(log.read_text().replace("scripted", logged))
     assert flags_of(read(folder)) == flags
 
 
@@ -101,6 +102,40 @@ def test_a_harbor_trial_is_a_run_of_one_round(new_task, tmp_path):
     assert with_(verifier_result=None).entry() and not with_(agent_execution=None).started
     assert flags_of(with_(exception_info={"exception_type": "AgentTimeoutError"})) == set()
     assert flags_of(with_(exception_info={"exception_type": "CancelledError"})) == {"stopped"}
+    assert flags_of(with_(exception_info={"exception_type": "ContextWindowExceededError"})) == {"agent_ended"}
+    refused = {"exception_type": "ApiRateLimitError", "exception_message": "Command failed\nslow down"}
+    [flag] = verdict.against(with_(exception_info=refused), ["damaged"])
+    assert flag.id == "provider_failed" and "a rate limit (ApiRateLimitError slow down)" in flag.message
+    for longer in (
+        {"timeout_multiplier": 2},
+        {"agent_timeout_multiplier": 2},
+        {"agent": {"override_timeout_sec": 86400}},
+    ):
+        assert (with_(config=longer).settings.timeout, with_().settings.timeout) == (86400, 43200)
+    assert (
+        verdict.against(with_(config={"agent": {"extra_allowed_hosts": ["0.0.0.0/0"]}}))[0].id
+        == "internet_on"
+    )
     run.entry().files.parent.mkdir(parents=True)
     run.entry().files.symlink_to(new_task.solutions["reference"])
     assert with_().entry() is None
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "cause", "lost"),
+    [
+        ("sound", None, None, 0),
+        ("overloaded", "provider_failed", "an outage (HTTP 529)", 72),
+        ("wrong-key-claude-code", "provider_failed", "a refused key (HTTP 401", 240),
+        ("wrong-key-codex", "provider_failed", "a refused key (HTTP 401: unexpected status 401", 60),
+        ("mistyped-model", "provider_failed", "an unknown model (HTTP 404: There's an issue with", 58),
+        ("no-credit", "provider_failed", "a lack of credit (HTTP 400: Credit balance is too low)", 136),
+        ("rate-limit", "provider_failed", "a rate limit (HTTP 429", 60),
+        ("interrupted", "stopped", "stopped after 82 of its 240 s", 0),
+    ],
+)
+def test_a_run_that_a_fault_ruined_names_its_cause(name, flag, cause, lost):
+    run = read(REAL / "faults" / name)
+    against = verdict.against(run, ["internet_on"])
+    assert [(each.id, cause in each.message) for each in against] == ([(flag, True)] if flag else [])
+    assert run.lost_seconds == pytest.approx(lost, abs=4) and verdict.against(run)[-1].id == "internet_on"

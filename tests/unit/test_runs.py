@@ -11,6 +11,7 @@ from sforge.harness.selection import select_best
 
 from ecg_edgebench.analysis import gains, runs
 from ecg_edgebench.analysis.audit import decide, thinned
+from ecg_edgebench.analysis.runs import settings
 from ecg_edgebench.judging.submissions import pack
 from ecg_edgebench.results import Scale
 from support import MITBIH, load, write_run
@@ -20,8 +21,8 @@ YEARS = Scale("mae", "minimize", 0.5, "years", 30, 0)
 PLAIN, MARKED = pack({"model.py": b""}), pack({"model.py": b"", "FINAL": b""})
 
 
-def run_of(folder, rounds, **settings):
-    return runs.find_run(TASK, write_run(folder / "run", MITBIH, rounds, **settings))
+def run_of(folder, rounds):
+    return runs.find_run(TASK, write_run(folder / "run", MITBIH, rounds))
 
 
 def flags_of(run):
@@ -39,9 +40,8 @@ def test_the_entry_is_the_agents_last_valid_mark_and_else_sforges_choice(tmp_pat
 @given(st.lists(st.sampled_from([None, 0, 1, 2, 3]), max_size=6), st.sampled_from([Scale(), YEARS]))
 def test_without_a_mark_the_entry_is_what_sforge_selects(scores, scale):
     rounds = [runs.Round(f"auto-{at}", TASK.folder, score, at) for at, score in enumerate(scores)]
-    entry = runs.AgentRun(
-        dataclasses.replace(TASK, scale=scale), TASK.folder, "", runs.Contestant("", ""), 0, rounds, []
-    ).entry()
+    task, nobody = dataclasses.replace(TASK, scale=scale), runs.Contestant("", "")
+    entry = runs.AgentRun(task, TASK.folder, "", nobody, 0, rounds, [], settings.official(TASK)).entry()
     history = [{"round": r.name, "valid": r.score is not None, "score": r.score or 0} for r in rounds]
     assert (entry.name if entry else "") == select_best(history, scale.direction, "valid_then_score")[
         "best_round"
@@ -52,20 +52,6 @@ def test_rounds_after_the_time_out_or_of_an_earlier_run_are_left_out_and_flagged
     run = run_of(tmp_path, [(PLAIN, 40, 10), (MARKED, 90, 12.01), (MARKED, 95, -30)])
     assert (run.entry().name, run.entry(8), run.best_score()) == ("agent-1", None, 40)
     assert "agent-2" in flags_of(run)["late_rounds"] and "agent-3" in flags_of(run)["earlier_rounds"]
-
-
-@pytest.mark.parametrize(
-    ("settings", "flag"),
-    [
-        ({"internet": True}, "internet_on"),
-        ({"max_submissions": 20}, "other_settings"),
-        ({"timeout": 7200}, "other_settings"),
-        ({"disable_auto_eval": True}, "other_settings"),
-        ({"finished": False}, "stopped"),
-    ],
-)
-def test_an_unusual_run_is_flagged(tmp_path, settings, flag):
-    assert list(flags_of(run_of(tmp_path, [(PLAIN, 40, 1)], **settings))) == [flag]
 
 
 @pytest.mark.parametrize(

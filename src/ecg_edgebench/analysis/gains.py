@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.judging.output import Judged
+from ecg_edgebench.judging.output import Judged, Tally
 from ecg_edgebench.results import Gain, Scale
-from ecg_edgebench.shared import scoring
+from ecg_edgebench.shared import metrics, scoring
 
 LEAST_SHARE = 0.25  # of a gain in the feedback score, which the gain on other patients must be able to reach
 
@@ -24,6 +24,7 @@ class Sample:
     resampled: Floats
     groups: dict[str, float] = field(default_factory=dict)
     left_out: dict[str, float] = field(default_factory=dict)  # the score without each subject
+    classes: dict[str, float] = field(default_factory=dict)  # the F1 of each, where the score is an F1
 
     def interval(self, scale: Scale) -> list[float]:
         return interval_of(self.resampled, scale)
@@ -33,6 +34,14 @@ def interval_of(resampled: Floats, scale: Scale) -> list[float]:
     if (found := scoring.interval(resampled, scale.stored_digits)) is None:
         raise CannotDo("The metric is undefined in every resample of this cohort. Give it more subjects.")
     return [scale.rounded(edge) for edge in found]
+
+
+def _by_class(tally: Tally | None) -> dict[str, float]:
+    if tally is None:
+        return {}
+    scores = metrics.f1(np.sum(tally.counts, axis=0)).round(4).tolist()
+    present = tally.evidence.present
+    return {name: score for name, score in zip(tally.classes, scores, strict=True) if name in present}
 
 
 def sample_of(judged: Judged, classes: Sequence[str] = ()) -> Sample:
@@ -45,7 +54,9 @@ def sample_of(judged: Judged, classes: Sequence[str] = ()) -> Sample:
         return Sample(scorer.score, scorer.resampled, scorer.groups)
     without = zip(resamples.subjects, resamples.left_out, strict=False)
     left_out = {subject: score for subject, score in without if score is not None}
-    return Sample(result.score, np.array(resamples.scores, float), result.groups, left_out)
+    return Sample(
+        result.score, np.array(resamples.scores, float), result.groups, left_out, _by_class(resamples.tally)
+    )
 
 
 def all_wrong(like: Sample, scale: Scale) -> Sample:

@@ -23,8 +23,8 @@ from ecg_edgebench.files import temporary_folder, write_tree
 from ecg_edgebench.harness import cluster
 from ecg_edgebench.harness.backends import WatchingBackend, judging
 from ecg_edgebench.harness.base_image import build, ensure_base
+from ecg_edgebench.judging.fitness import MayUseCluster
 from ecg_edgebench.judging.output import read_output
-from ecg_edgebench.judging.runners import Runner
 from ecg_edgebench.judging.submissions import Submission, pack
 from ecg_edgebench.task import benchmark, bundles
 from ecg_edgebench.task.model import CohortSpec, Task
@@ -41,14 +41,15 @@ def judge_only_spec(package: bundles.Package) -> TaskSpec:
         return make_task_spec(folder / file, load_benchmark(folder / paths.SFORGE_FOLDER))
 
 
-class ThroughSForge(Runner):
+class ThroughSForge(MayUseCluster):
     def __init__(self, client: docker.DockerClient, backend: str) -> None:
         self._client = client
         self._config = dataclasses.replace(load_config(), backend=backend, agent_api_key=None)
         self._platform = engine.native_platform(client) if backend == "docker" else benchmark.PLATFORM
-        self._specs: dict[tuple[str, str], TaskSpec] = {}
+        self._specs: dict[tuple[str, str, int], TaskSpec] = {}
         self._building = threading.Lock()
-        if backend == "k8s":
+        self.on_cluster = backend == "k8s"
+        if self.on_cluster:
             cluster.connect(self._config)  # so that a wrong setting is told at once
 
     def _backend(self) -> Any:
@@ -68,8 +69,9 @@ class ThroughSForge(Runner):
             )
 
     def _spec(self, task: Task, cohort: CohortSpec) -> TaskSpec:
+        key = task.id, cohort.name, cohort.limits.seconds  # a slow machine stretches the limit
         with self._building:
-            if (task.id, cohort.name) not in self._specs:
+            if key not in self._specs:
                 package = dataclasses.replace(bundles.judge_only(task, cohort), platform=self._platform)
                 spec = judge_only_spec(package)
                 if not self._backend().image_exists(spec.judge_image_key):
@@ -77,8 +79,8 @@ class ThroughSForge(Runner):
                         self._build(package, spec)
                     if self._config.backend != "docker":
                         cluster.publish(self._client, self._config, spec.judge_image_key)
-                self._specs[task.id, cohort.name] = spec
-            return self._specs[task.id, cohort.name]
+                self._specs[key] = spec
+            return self._specs[key]
 
     def _judge(self, spec: TaskSpec, cohort: CohortSpec, submission: Submission) -> str:
         backend, cpus = self._backend(), cohort.limits.cpus

@@ -1,15 +1,20 @@
 """Judge submissions of one task, through a runner."""
 
+import math
 import re
 import threading
+from dataclasses import dataclass
 
 from ecg_edgebench import processes
 from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.judging import fitness
 from ecg_edgebench.judging.output import Judged, read_output
 from ecg_edgebench.judging.result_cache import ResultCache
 from ecg_edgebench.judging.runners import Runner
 from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.task.model import CohortSpec, Task
+
+MAX_STRETCH = 4  # of a time limit, on a slow machine
 
 
 def _with_caveats(judged: Judged, task: Task, cohort: CohortSpec) -> Judged:
@@ -44,14 +49,30 @@ def judge_once(task: Task, cohort: CohortSpec, submission: Submission, runner: R
     return _with_caveats(judged, task, cohort).named(submission.name)
 
 
+@dataclass(frozen=True)
+class Pace:
+    """How long a submission's judging took on the machine of its run."""
+
+    cohort: CohortSpec
+    seconds: float
+
+
+def _stretched(cohort: CohortSpec, factor: float) -> CohortSpec:
+    return cohort.with_seconds(round(cohort.limits.seconds * factor))
+
+
 class Judge:
-    """Judges each distinct submission once. `audit`, `compare` and `leaderboard` share its cache."""
+    """Judges each distinct submission once. `audit`, `compare` and `leaderboard` share its cache.
+
+    A result that the machine may have caused is never stored.
+    """
 
     def __init__(self, task: Task, runner: Runner) -> None:
         self.task = task
         self._runner = runner
         self._caches: dict[str, ResultCache] = {}
         self._unconfirmed: set[tuple[str, str, int]] = set()
+        self._unstored: dict[tuple[str, str, int], Judged] = {}
         self._opening = threading.Lock()
 
     def _cache(self, cohort: CohortSpec) -> ResultCache:
@@ -61,28 +82,47 @@ class Judge:
             return self._caches[cohort.name]
 
     def known(self, submission_sha256: str, cohort: CohortSpec, repeat: int = 0) -> Judged | None:
-        return self._cache(cohort).get(submission_sha256, repeat)
+        of_this_call = self._unstored.get((submission_sha256, cohort.name, repeat))
+        return of_this_call or self._cache(cohort).get(submission_sha256, repeat)
 
-    @property
-    def overrides(self) -> list[str]:
-        """The variables of the user's shell that stand in for the task's own limits."""
-        return list(self._runner.overrides())
+    def doubt(self, judged: Judged, cohort: CohortSpec) -> str | None:
+        """Why a result may be this machine's doing, or its shell's."""
+        variables = " and ".join(self._runner.overrides())
+        if variables and fitness.depends_on_speed(judged.result, cohort.limits):
+            return f"the shell sets {variables}"
+        return None if judged.settled else fitness.shortage(self._runner, cohort.limits, judged.result)
 
     def is_unconfirmed(self, submission_sha256: str, cohort: CohortSpec, repeat: int = 0) -> bool:
-        """Whether its one try failed in a way that a stall or a kill can cause."""
+        """Whether its one try ended in a way that a stall, a kill or other jobs can cause."""
         return (submission_sha256, cohort.name, repeat) in self._unconfirmed
 
-    def attempt(self, submission: Submission, cohort: CohortSpec, repeat: int = 0) -> Judged:
-        """One try. A failure that may be the machine's is stored only when a second try confirms it."""
+    def _keep(
+        self, submission: Submission, cohort: CohortSpec, repeat: int, judged: Judged, *, paced: bool
+    ) -> Judged:
+        """A time-out says something of the submission only once this machine's speed is known."""
+        key = (submission.sha256, cohort.name, repeat)
+        self._unconfirmed.discard(key)
+        if self.doubt(judged, cohort) or (fitness.timed_out(judged.result) and not paced):
+            self._unstored[key] = judged
+        else:
+            judged = judged.model_copy(update={"settled": True})
+            self._cache(cohort).put(submission.sha256, repeat, judged)
+        return judged
+
+    def attempt(
+        self, submission: Submission, cohort: CohortSpec, repeat: int = 0, *, crowded: bool = False
+    ) -> Judged:
+        """One try. `crowded` says that it shares its cores or its memory with other judgings."""
         if not (judged := self.known(submission.sha256, cohort, repeat)):
             judged = judge_once(self.task, cohort, submission, self._runner)
-            key = (submission.sha256, cohort.name, repeat)
-            if judged.result.may_be_the_machine and key not in self._unconfirmed:
+            key, result = (submission.sha256, cohort.name, repeat), judged.result
+            starved = crowded and (
+                result.cause == "memory" or fitness.depends_on_speed(result, cohort.limits)
+            )
+            if (result.may_be_the_machine or starved) and key not in self._unconfirmed:
                 self._unconfirmed.add(key)
             else:
-                self._unconfirmed.discard(key)
-                if judged.result.cause != "disk":  # a disk stays full until somebody clears it
-                    self._cache(cohort).put(submission.sha256, repeat, judged)
+                judged = self._keep(submission, cohort, repeat, judged, paced=False)
         return judged.named(submission.name)
 
     def __call__(self, submission: Submission, cohort: CohortSpec, *, repeat: int = 0) -> Judged:
@@ -92,3 +132,28 @@ class Judge:
             progress(f"  judging {submission.name} again, as the machine may have caused its failure")
             return self.attempt(submission, cohort, repeat)
         return judged
+
+    def _slowness(self, submission: Submission, pace: Pace) -> float | None:
+        """How many times as long the same judging takes here. None if it fails here for another cause."""
+        here = judge_once(self.task, _stretched(pace.cohort, MAX_STRETCH), submission, self._runner).result
+        return math.inf if fitness.timed_out(here) else here.seconds / pace.seconds if here.valid else None
+
+    def with_more_time(
+        self, submission: Submission, cohort: CohortSpec, first: Judged, pace: Pace | None
+    ) -> Judged:
+        """After a time-out: again, with the limit stretched by as much as this machine is slower.
+
+        Without a `pace` it gets all the time that any could, which suits the task's own solutions.
+        """
+        slowness = self._slowness(submission, pace) if pace else math.inf
+        factor = min(max(1, slowness or 1), MAX_STRETCH)
+        progress(f"  it gets {factor:.2f} times its limit, for this machine's speed")
+        judged = judge_once(self.task, _stretched(cohort, factor), submission, self._runner)
+        if fitness.timed_out(judged.result) and (slowness or 1) > MAX_STRETCH:
+            raise CannotDo(
+                f"It ran out of time here even with {MAX_STRETCH} times its limit. Use a faster machine."
+            )
+        result = judged.result.model_copy(update=first.result.identified())  # which a limit is part of
+        return self._keep(
+            submission, cohort, 0, judged.model_copy(update={"result": result}), paced=bool(slowness)
+        )

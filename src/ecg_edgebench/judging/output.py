@@ -48,6 +48,7 @@ class Judged(Stored):
     result: Result
     resamples: Resamples | None = None
     outside_submission: bool = False  # by the worker's word, no submitted line was running when it failed
+    settled: bool = False  # the machine that gave it cannot have caused it
 
     def named(self, submission: str) -> Self:
         return self.model_copy(update={"result": self.result.model_copy(update={"submission": submission})})

@@ -1,7 +1,7 @@
 """A leaderboard's learning curves: each model's mean, the band of its runs, and the lines to beat."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from ecg_edgebench.results.board import POINTS, Leaderboard, Named, TaskBoard
 
 KINDS = ("final", "feedback")
 _PALETTE = (BLUE, ORANGE, "#00795b", "#a8538a", "#8a6d00", "#3a9bd0", INK)
+MAX_MODELS = 3 * len(_PALETTE)  # the best so many are drawn, each with a look of its own
 _Moment = tuple[float, float | None, Sequence[float] | None]  # hours, the mean, and the runs' range
 
 
@@ -30,6 +31,10 @@ def colour(number: int) -> str:
     return _PALETTE[number % len(_PALETTE)]
 
 
+def marker(number: int) -> str:
+    return "osD^vP*"[(number + number // len(_PALETTE)) % len(_PALETTE)]
+
+
 def stroke(number: int) -> str:
     """As CSS and Matplotlib both name it. It changes once the colours are used up."""
     return ("solid", "dashed", "dotted")[number // len(_PALETTE) % 3]
@@ -42,9 +47,10 @@ def _reach(curves: list[tuple[Named, list[_Moment]]], levels: dict[str, float]) 
 
 def of_task(board: TaskBoard) -> dict[str, Chart]:
     """By kind. Both get one axis, so that the gap between feedback and final shows."""
+    drawn = board.models[:MAX_MODELS]
     curves: dict[str, list[tuple[Named, list[_Moment]]]] = {
-        "final": [(m, [(p.hours, p.final, p.final_range) for p in m.curve]) for m in board.models],
-        "feedback": [(m, [(p.hours, p.feedback, p.feedback_range) for p in m.curve]) for m in board.models],
+        "final": [(m, [(p.hours, p.final, p.final_range) for p in m.curve]) for m in drawn],
+        "feedback": [(m, [(p.hours, p.feedback, p.feedback_range) for p in m.curve]) for m in drawn],
     }
     known = {
         "final": {"starter": board.starter, "reference": board.reference},
@@ -57,28 +63,36 @@ def of_task(board: TaskBoard) -> dict[str, Chart]:
 
 def of_overall(ranked: Leaderboard) -> Chart:
     curves: list[tuple[Named, list[_Moment]]] = [
-        (row, [(p.hours, p.points, p.points_range) for p in row.curve]) for row in ranked.overall if row.curve
+        (row, [(p.hours, p.points, p.points_range) for p in row.curve])
+        for row in ranked.overall[:MAX_MODELS]
+        if row.curve
     ]
     levels = {"starting point": 0.0, "reference": 100.0}
     return Chart("overall points", curves, levels, _reach(curves, levels), POINTS.least_gain)
 
 
+def draw_levels(axes: Axes, levels: dict[str, float]) -> None:
+    for name, score in levels.items():
+        axes.axhline(score, color=GREY, linestyle=(0, (4, 3)), linewidth=0.9, zorder=1)
+        place = {"xycoords": ("axes fraction", "data"), "xytext": (3, 0), "textcoords": "offset points"}
+        axes.annotate(name.replace(" ", "\n"), (1, score), **place, va="center", color=GREY, fontsize=8)  # type: ignore[arg-type]
+
+
 def _draw(axes: Axes, chart: Chart) -> None:
+    latest = max((moment[0] for _, curve in chart.curves for moment in curve), default=2)
+    unit, per_hour = ("hours", 1) if latest >= 2 else ("minutes", 60)
     for number, (_, curve) in enumerate(chart.curves):
         in_order = sorted(curve, key=lambda moment: moment[0])
         hours, means = np.array([moment[:2] for moment in in_order], float).reshape(-1, 2).T
         low, high = np.array([moment[2] or (None, None) for moment in in_order], float).reshape(-1, 2).T
-        marker = "osD^vP*"[number % len(_PALETTE)]
-        axes.plot(hours, means, color=colour(number), linestyle=stroke(number), marker=marker)
-        axes.fill_between(hours, low, high, color=colour(number), alpha=0.12, linewidth=0)
-        axes.vlines(hours, low, high, color=colour(number), alpha=0.4, linewidth=0.8)
-    for name, score in chart.levels.items():
-        axes.axhline(score, color=GREY, linestyle=(0, (4, 3)), linewidth=0.9, zorder=1)
-        place = {"xycoords": ("axes fraction", "data"), "xytext": (3, 0), "textcoords": "offset points"}
-        axes.annotate(name.replace(" ", "\n"), (1, score), **place, va="center", color=GREY, fontsize=8)  # type: ignore[arg-type]
+        times = per_hour * hours
+        axes.plot(times, means, color=colour(number), linestyle=stroke(number), marker=marker(number))
+        axes.fill_between(times, low, high, color=colour(number), alpha=0.12, linewidth=0)
+        axes.vlines(times, low, high, color=colour(number), alpha=0.4, linewidth=0.8)
+    draw_levels(axes, chart.levels)
     bottom, top = min(chart.shown), max(chart.shown)
     margin = 0.06 * (top - bottom) or chart.least_gain
-    axes.set(xlabel="hours into the run", ylabel=chart.title, ylim=(bottom - margin, top + margin))
+    axes.set(xlabel=f"{unit} into the run", ylabel=chart.title, ylim=(bottom - margin, top + margin))
     axes.grid(axis="y")
 
 
@@ -88,11 +102,15 @@ def inline(chart: Chart) -> Markup:
         return as_inline(axes)
 
 
-def standalone(chart: Chart) -> str:
-    """With its legend."""
-    names = [textwrap.fill(one_line(row.label), 60, max_lines=3) for row, _ in chart.curves]
+def with_legend(models: Sequence[Named], draw: Callable[[Axes], None]) -> str:
+    """An SVG file. `draw` plots one line for each model first."""
+    names = [textwrap.fill(one_line(row.label), 60, max_lines=3) for row in models]
     with new_axes(3 + 0.2 * sum(1 + name.count("\n") for name in names)) as axes:
-        _draw(axes, chart)
+        draw(axes)
         if names:
             axes.figure.legend(axes.lines[: len(names)], names, loc="outside lower center", frameon=False)
         return as_file(axes)
+
+
+def standalone(chart: Chart) -> str:
+    return with_legend([row for row, _ in chart.curves], lambda axes: _draw(axes, chart))

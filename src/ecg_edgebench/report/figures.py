@@ -27,6 +27,13 @@ def duration(seconds: object) -> str:
     return f"{amount / step:,.1f} {unit}"
 
 
+def dollars(amount: object, *, metered: bool = True) -> str:
+    if amount is None:
+        return "unknown"
+    digits = 4 if 0 < finite(amount) < 0.1 else 2
+    return ("" if metered else "\N{GREATER-THAN OR EQUAL TO}") + fixed(amount, digits)
+
+
 def percent(part: object, whole: object) -> float:
     return 100 * finite(part) / finite(whole) if whole else 0.0
 

@@ -41,13 +41,17 @@ def _name(row: Row) -> str:
 
 
 def _title(table: Table, column: int) -> str:
-    return table.titles[column].replace("_", " ")
+    return str(table.shown[column].title).replace("_", " ")
+
+
+def _figure(table: Table, row: Row, column: int) -> str:
+    return table.cell(row, table.shown[column])
 
 
 def _width(table: Table, column: int) -> float:
     """Of its figures, or of a word of its title."""
     words = (min(ems(word), UNBROKEN_EMS) for word in _title(table, column).split())
-    return GAP + max([*words, *(ems(row.figures[column].replace("-", "+")) for row in table.rows)])
+    return GAP + max([*words, *(ems(_figure(table, row, column).replace("-", "+")) for row in table.rows)])
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class _Layout:
         )
 
     def _row(self, row: Row) -> Iterator[str]:
-        figures = [row.figures[column].replace("-", "$-$") for column in self.columns]
+        figures = [text(_figure(self.table, row, column)).replace("-", "$-$") for column in self.columns]
         taken = self._taken if self._beside(row) else RANK * self.table.has_ranks
         name = (
             rf"\parbox[t]{{\dimexpr\linewidth-{taken:.1f}em\relax}}{{\raggedright {text(_name(row))}\strut}}"
@@ -117,7 +121,7 @@ class _Layout:
 
 def _floats(table: Table, caption: str, notes: str) -> Iterator[str]:
     """Notes that do not fit under the last rows follow as text, which can break across pages."""
-    filled = [at for at in range(len(table.titles)) if any(row.figures[at] for row in table.rows)]
+    filled = range(len(table.shown))
     layouts = [_Layout(table, columns) for columns in _batches(filled, partial(_width, table), LINE - RANK)]
     room, name = PAGE - 3 - _caption_lines(caption), rf"Table~\ref{{tab:{table.label}}}"
     parts = [(layout, rows) for layout in layouts for rows in _batches(table.rows, layout.height, room)]
@@ -138,7 +142,7 @@ def _table(table: Table) -> Iterator[str]:
     caption = f"{table.caption} {table.left_out}".strip()
     notes = [f"{_name(row)} is flagged: {', '.join(row.flags)}." for row in table.rows if row.flags]
     if table.left_out and _caption_lines(caption) > MAX_CAPTION:
-        caption = f"{table.caption} Some runs are not counted; the notes list each with its reason."
+        caption = f"{table.caption} Some runs are not counted; the notes say why."
         notes.insert(0, table.left_out)
     return _floats(table, caption, " ".join([*notes, *table.notes]))
 

@@ -28,6 +28,7 @@ _SIGNS = {
     "ø": r"\o{}",
     "ł": r"\l{}",
     "±": r"$\pm$",
+    "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
     "°": r"$^\circ$",
     "²": "$^2$",
     "³": "$^3$",

@@ -13,9 +13,6 @@ class Listed:
     text: str | None  # None for data, or beyond the limit
 
 
-Listings = Mapping[str, list[Listed]]  # by the entry's digest
-
-
 def listing(files: Mapping[str, bytes]) -> list[Listed]:
     """Python source has the first claim on the room."""
     listed, room = [], MAX_BYTES

@@ -16,9 +16,8 @@ from markupsafe import Markup
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, Repo
-from ecg_edgebench.report import captions, charts, curves, figures, strips, tables
+from ecg_edgebench.report import captions, charts, cost_figure, curves, figures, strips, tables
 from ecg_edgebench.report.documents import Document, Unaudited
-from ecg_edgebench.report.listings import Listings
 from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline
 from ecg_edgebench.results.board import POINTS, Leaderboard, TaskBoard
 
@@ -41,26 +40,27 @@ def _offered(module: ModuleType, *names: str) -> dict[str, object]:
 
 _HELPERS = {
     "charts": _offered(charts, "noise_curve", "run_curve"),
-    "curves": _offered(curves, "colour", "stroke", "inline", "of_overall", "of_task"),
-    "captions": _offered(captions, "INCOMPLETE", "left_out", "method", "neighbours", "of_overall"),
-    "group_table": tables.groups,
-    "duration": figures.duration,
+    "curves": _offered(curves, "colour", "stroke", "inline", "of_overall", "of_task", "MAX_MODELS"),
+    "captions": _offered(captions, "INCOMPLETE"),
+    "cost_figure": _offered(cost_figure, "inline", "of_overall", "of_task"),
+    "tables": _offered(tables, "groups", "overall", "scores"),
     "metric_rows": figures.rows,
     "POINTS": POINTS,
 }
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.sandbox.SandboxedEnvironment(
+def environment() -> jinja2.Environment:
+    made = jinja2.sandbox.SandboxedEnvironment(
         loader=jinja2.PackageLoader("ecg_edgebench.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"fixed": figures.fixed, "size": figures.size, "finite": figures.finite}
-    environment.globals |= {"percent": figures.percent, "wilson": figures.wilson, "strip": strips.strip}
-    return environment
+    made.filters |= {"fixed": figures.fixed, "size": figures.size, "finite": figures.finite}
+    made.globals |= {"percent": figures.percent, "wilson": figures.wilson, "strip": strips.strip}
+    made.globals |= {"duration": figures.duration, "dollars": figures.dollars}
+    return made
 
 
 def _candidates(document: Document, repo: Repo) -> Iterator[tuple[Path, bool]]:
@@ -75,17 +75,17 @@ def _candidates(document: Document, repo: Repo) -> Iterator[tuple[Path, bool]]:
         )
 
 
-def _own_section(environment: jinja2.Environment, document: Document, repo: Repo) -> Markup | None:
+def _own_section(templates: jinja2.Environment, document: Document, repo: Repo) -> Markup | None:
     if not isinstance(result := document.content, Scored) or not result.valid:
         return None
     for folder, own in _candidates(document, repo):
         text = read_text(folder / SECTION) if (folder / SECTION).is_file() else ""
         needs = set(match[1].split()) if (match := _NEEDS.match(text)) else set()
         if text and (own or needs) and needs <= result.metrics.keys():
-            parts = environment.get_template("parts.html").module
+            parts = templates.get_template("parts.html").module
             try:
                 given = {"metrics": result.metrics, "scale": result.scale, "parts": parts}
-                return Markup(environment.from_string(text).render(given))
+                return Markup(templates.from_string(text).render(given))
             except Exception as error:  # in a template that is not ours, on metrics that are not ours
                 raise CannotDo(
                     f"{folder / SECTION} cannot show the metrics of {document.path} ({error!s:.200}). "
@@ -94,23 +94,28 @@ def _own_section(environment: jinja2.Environment, document: Document, repo: Repo
     return None
 
 
-def render(documents: Sequence[Document], repo: Repo, listings: Listings | None = None) -> bytes:
-    environment, sections = _environment(), []
+def render(documents: Sequence[Document], repo: Repo, command: str | None = None) -> bytes:
+    """With the `command` that made a board, it is that board's first page, and links to its runs' pages."""
+    templates, sections = environment(), []
     for document in documents:
         cohort = document.cohort
-        made = environment.get_template(_TEMPLATES[type(document.content)]).make_module(
+        made = templates.get_template(_TEMPLATES[type(document.content)]).make_module(
             {
                 "it": document.content,
                 "is_baseline": isinstance(document.content, TaskBaseline),
                 "caveat": cohort and cohort.caveat,
                 "cohort_known": bool(cohort),
-                "own_section": _own_section(environment, document, repo),
-                "listings": listings or {},
+                "own_section": _own_section(templates, document, repo),
+                "command": command,
                 **_HELPERS,
             }
         )
         task = document.task.name if document.task else document.task_id
         sections.append({"task": task, "title": vars(made)["title"], "body": Markup(made)})
     shows_records = any(isinstance(document.content, Scored) for document in documents)
-    page = environment.get_template("page.html").render(sections=sections, shows_records=shows_records)
+    boards = [document.content for document in documents if isinstance(document.content, TaskBoard)]
+    origin = {"command": command, "agents": captions.agents(boards), "commands": captions.commands(boards)}
+    page = templates.get_template("page.html").render(
+        sections=sections, shows_records=shows_records, **origin
+    )
     return page.encode(errors="replace")  # JSON can hold half a surrogate pair, which UTF-8 cannot

@@ -3,8 +3,9 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from ecg_edgebench.report.tables import one_line
+from ecg_edgebench.report.tables import Table, one_line, overall, scores
 from ecg_edgebench.results.board import Difference, Leaderboard, Named
 
 Line = dict[str, object]
@@ -31,45 +32,37 @@ def _edges(interval: Sequence[float] | None) -> Line:
     return dict(zip(("interval_low", "interval_high"), interval or (None, None), strict=True))
 
 
+def _cells(key: str, value: Any) -> Line:
+    return _edges(value) if key == "interval" else {key: " ".join(value) if key == "flags" else value}
+
+
 def _names(row: Named, prefix: str = "") -> Line:
     return {f"{prefix}{name}": getattr(row, name) for name in Named.model_fields}
 
 
-def _models(ranked: Leaderboard) -> Iterator[Line]:
-    for task, board in ranked.tasks.items():
-        for row in board.models:
-            yield {
-                "task": task,
-                **row.model_dump(include={"rank", "runs", "final", "deviation"}),
-                **_edges(row.interval),
-                "feedback": row.feedback,
-                "flags": " ".join(row.flags),
-                **{f"final_{point.hours:g}h": point.final for point in row.curve},
-                **{f"feedback_{point.hours:g}h": point.feedback for point in row.curve},
-                **_names(row),
-                **board.model_dump(include={"starter", "reference", "ranked_by", "incomplete"}),
-                **{f"group_{name}": score for name, score in row.groups.items()},
-            }
-
-
-def _overall(ranked: Leaderboard) -> Iterator[Line]:
-    for row in ranked.overall:
-        yield {
-            **_names(row),
-            **row.model_dump(include={"rank", "points"}),
-            **_edges(row.interval),
-            "ranked_by": ranked.overall_ranked_by,
-            "incomplete": ranked.incomplete,
-            **{f"points_{task}": row.tasks.get(task) for task in ranked.overall_tasks},
-            **{f"points_{point.hours:g}h": point.points for point in row.curve},
-        }
+def _lines(table: Table) -> Iterator[Line]:
+    for row in table.rows:
+        if isinstance(row.name, Named):
+            line: Line = {"rank": row.rank, "agent": row.name.agent, "model": row.name.model}
+            for column in table.columns:
+                line |= _cells(column.key, row.values.get(column.key))
+            yield line | {"effort": row.name.effort}
 
 
 def _runs(ranked: Leaderboard) -> Iterator[Line]:
     for task, board in ranked.tasks.items():
         for run in board.runs:
-            plain = run.model_dump(exclude={"interval", "groups", "flags", "curve"})
-            yield {"task": task, **plain, **_edges(run.interval), "flags": " ".join(f.id for f in run.flags)}
+            plain = run.model_dump(
+                exclude={"interval", "groups", "classes", "flags", "curve", "usage", "settings"}
+            )
+            yield {
+                "task": task,
+                **plain,
+                **_edges(run.interval),
+                "flags": " ".join(flag.id for flag in run.flags),
+                **(run.usage.model_dump() if run.usage else {}),
+                "settings": ", ".join(run.settings.phrases()) if run.settings else None,
+            }
 
 
 def _pair(task: str, pair: Difference) -> Line:
@@ -82,9 +75,12 @@ def as_csv(ranked: Leaderboard) -> dict[str, str]:
     """By the file's name."""
     pairs = [_pair("overall", pair) for pair in ranked.overall_differences]
     pairs += [_pair(task, pair) for task, board in ranked.tasks.items() for pair in board.differences]
+    models = (
+        {"task": task, **line} for task, board in ranked.tasks.items() for line in _lines(scores(task, board))
+    )
     return {
-        "leaderboard.csv": _sheet(_models(ranked), _FIRST),
-        "overall.csv": _sheet(_overall(ranked), _FIRST[1:]),
+        "leaderboard.csv": _sheet(models, _FIRST),
+        "overall.csv": _sheet(_lines(overall(ranked)), _FIRST[1:]),
         "runs.csv": _sheet(_runs(ranked), ("task", "run_id")),
         "differences.csv": _sheet(pairs, ("task",)),
     }

@@ -3,12 +3,13 @@
 from typing import Literal
 
 from ecg_edgebench.results import Flag, Identified, Interval, Scale
+from ecg_edgebench.results.requests import Usage
 from ecg_edgebench.schema import Stored
 
 RankedBy = Literal["runs_and_patients", "patients"]
 POINTS = Scale(metric="points", unit="points")  # of the overall score
 
-ENTRIES = "entries"
+ENTRIES, PAGES = "entries", "pages"
 
 
 def entry_file(sha256: str) -> str:
@@ -39,6 +40,45 @@ class Named(Stored):
         return f"{self.model} ({self.detail})"
 
 
+class RunSettings(Stored):
+    """What a run was given. Runs are compared only if all of this is the same."""
+
+    harness: str
+    """SForge or Harbor."""
+    timeout: float
+    """The agent's seconds."""
+    cpus: float
+    """The agent's cores."""
+    judge_cpus: float
+    """Those of the judge that gave its feedback."""
+    memory_gib: float
+    """The agent's memory."""
+    budget: float | None = None
+    """The dollars at which the run ends."""
+    hooks: tuple[str, ...] = ()
+    """Each way in which the harness's hooks and its rules for submissions differ from EdgeBench's."""
+    task_version: str | None
+    """The task's declared version, or null if the run's files do not tell it."""
+    rehearsal: bool = False
+    """Whether the model was the scripted one."""
+
+    def phrases(self) -> list[str]:
+        """One for each field that has something to say."""
+        hours = self.timeout / 3600
+        phrases = [
+            self.harness,
+            f"{hours:g} h" if self.timeout % 900 == 0 else f"{self.timeout:g} s",
+            f"{self.cpus:g} {'core' if self.cpus == 1 else 'cores'}",
+            f"{self.memory_gib:g} GB",
+            f"{self.judge_cpus:g} for the judge's cores" if self.judge_cpus != self.cpus else "",
+            "" if self.budget is None else f"a budget of ${self.budget:g}",
+            *self.hooks,
+            f"task version {self.task_version or 'unknown'}",
+            "a scripted model" if self.rehearsal else "",
+        ]
+        return list(filter(None, phrases))
+
+
 class _Moment(Stored):
     hours: float
     """Since the run started."""
@@ -66,7 +106,7 @@ class RunRow(Named):
     run_id: str
     """The harness's name for the run."""
     counted: bool = True
-    """False if it was excluded, never started, or was not judged through a fault of ours."""
+    """Whether it was a fair trial with the board's settings, was judged, and is not excluded."""
     left_out: str | None = None
     """Why it is not counted."""
     round: str | None
@@ -89,8 +129,26 @@ class RunRow(Named):
     """How many of the agent's own were graded in its time."""
     tokens: int | None = None
     """Those written, and those read other than from a cache, as far as its logs tell."""
+    usage: Usage | None = None
+    """Its tokens by kind, as far as its logs tell."""
+    dollars: float | None = None
+    """What those cost, or null if they or their price are not known."""
+    metered: bool = False
+    """Whether a gateway or the harness counted them. If not, tokens and dollars are lower bounds."""
+    lost_seconds: float = 0
+    """The time that its provider's faults cost it."""
+    classes: dict[str, float] = {}
+    """Where the score is an F1, that of each class over the whole cohort."""
+    settings: RunSettings | None = None
+    """What it was given."""
+    agent_version: str | None = None
+    """Of the agent's program."""
+    started_by: str | None = None
+    """The command that started it, if that was `run`."""
+    page: str | None = None
+    """Its own page, in the board's folder."""
     flags: list[Flag]
-    """Whatever was unusual."""
+    """Whatever was unusual. Those that keep it from counting come first."""
     curve: list[RunPoint]
     """For each of the hours asked for."""
 
@@ -110,8 +168,16 @@ class ModelRow(Named):
     """1, plus the number of models that are clearly better than this one, or than one with a better mean."""
     groups: dict[str, float] = {}
     """The mean score in each of the cohort's groups."""
+    classes: dict[str, float] = {}
+    """The mean F1 of each class."""
+    dollars: float | None = None
+    """The mean cost of a run, or null if that of any is not known."""
+    metered: bool = False
+    """Whether that is the whole cost, and not a lower bound."""
+    lost_seconds: float = 0
+    """The mean time that a run lost to its provider."""
     flags: list[str]
-    """The ids of its runs' flags."""
+    """The ids of its counted runs' flags."""
     curve: list[Point]
     """For each of the hours asked for."""
 
@@ -126,7 +192,8 @@ class Difference(Stored):
     interval: Interval
     """The intervals of all pairs hold together, with 95% confidence."""
     more_runs: int | None
-    """How many more runs of each would be likely to separate them: 0 if they are apart, null if over 100."""
+    """How many more runs of each would be likely to separate them: 0 if they are apart, and null if
+    over 100 would, or if the spread between runs is not known."""
     cohort_can_separate: bool
     """False if the patients alone leave too much doubt, however many runs there are."""
 
@@ -140,6 +207,8 @@ class Anchor(Stored):
     """Its 95% interval, from resampling subjects."""
     groups: dict[str, float]
     """Its score in each of the cohort's groups."""
+    classes: dict[str, float] = {}
+    """Its F1 of each class."""
     feedback: float | None = None
     """Its feedback score, for the starter alone."""
 
@@ -162,9 +231,16 @@ class TaskBoard(Identified):
     anchors: dict[str, Anchor] = {}
     """More on those three, by name."""
     ranked_by: RankedBy = "patients"
-    """What intervals and ranks allow for. With one run of every model, it is the patients alone."""
+    """What intervals and ranks allow for. With one run of every model it is the patients alone, and no
+    model is then ranked above another."""
+    settings: RunSettings | None = None
+    """Those that a run needs to count."""
+    official: bool = False
+    """Whether they are EdgeBench's."""
+    counting: list[str] = []
+    """The flags that `--count` let pass."""
     incomplete: bool = False
-    """Whether a launch failed, or something still has to be judged."""
+    """Whether a run was lost and not yet made good, or something still has to be judged."""
     runs: list[RunRow]
     """In the order of the models, counted or not."""
     models: list[ModelRow]
@@ -191,6 +267,14 @@ class OverallRow(Named):
     """As on a task's board."""
     tasks: dict[str, float]
     """The points on each task that it has a counted run of."""
+    runs: int | None = None
+    """Its counted runs of those tasks."""
+    dollars: float | None = None
+    """The mean cost of a run, averaged over the tasks. Null if any is not known."""
+    metered: bool = False
+    """Whether that is the whole cost, and not a lower bound."""
+    flags: list[str] = []
+    """The ids of its counted runs' flags."""
     curve: list[OverallPoint]
     """For each of the hours asked for."""
 
@@ -202,12 +286,14 @@ class Leaderboard(Stored):
     """The version of this format."""
     kind: Literal["leaderboard"] = "leaderboard"
     """Tells the formats apart."""
+    made_by: str | None = None
+    """The release of ecg-edgebench that made it."""
     incomplete: bool = False
     """Whether any task's board is."""
     overall: list[OverallRow] = []
     """The best first. A task gives 0 points for its starter or trivial answer, and 100 for its reference."""
     overall_tasks: list[str] = []
-    """The tasks that it covers: those with a reference that beats both."""
+    """The tasks that it covers: those with a counted run, and a reference that beats both."""
     overall_ranked_by: RankedBy = "patients"
     """The patients alone, if that is so for any of those tasks."""
     overall_differences: list[Difference] = []

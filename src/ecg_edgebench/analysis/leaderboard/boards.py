@@ -5,14 +5,15 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ecg_edgebench.analysis.gains import Sample
 from ecg_edgebench.analysis.leaderboard.finals import Finals, require_valid
 from ecg_edgebench.analysis.leaderboard.ranks import Ranking
-from ecg_edgebench.analysis.leaderboard.run_rows import Rules, entries_of, score_run
-from ecg_edgebench.analysis.leaderboard.study import Heat
-from ecg_edgebench.analysis.runs import Contestant
+from ecg_edgebench.analysis.leaderboard.rules import Rules
+from ecg_edgebench.analysis.leaderboard.run_rows import Candidate, ScoredRun, score_run
+from ecg_edgebench.analysis.leaderboard.study import TaskRuns
+from ecg_edgebench.analysis.runs import AgentRun, Contestant, verdict
+from ecg_edgebench.judging.batch import Jobs
 from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.submissions import require_solution
 from ecg_edgebench.results import Scale
@@ -31,10 +32,10 @@ from ecg_edgebench.results.board import (
 
 @dataclass(frozen=True)
 class Ranked:
-    heat: Heat
+    study: TaskRuns
     board: TaskBoard
+    runs: list[AgentRun]  # in the order of the board's
     samples: dict[Contestant, list[Sample]]  # of the counted runs
-    entries: dict[str, Path]  # the counted ones' files, by digest
 
 
 def mean_of(scores: Iterable[float | None], scale: Scale) -> float | None:
@@ -76,9 +77,21 @@ def _point(points: Sequence[RunPoint], scale: Scale) -> Point:
     )
 
 
+def mean_dollars(costs: Sequence[float | None]) -> float | None:
+    """None if any is unknown, since the others would pass for all."""
+    known = [cost for cost in costs if cost is not None]
+    return round(statistics.fmean(known), 6) if known and len(known) == len(costs) else None
+
+
+def _means(scores: list[dict[str, float]], scale: Scale) -> dict[str, float]:
+    names = dict.fromkeys(name for own in scores for name in own)
+    return {
+        name: scale.rounded(statistics.fmean(own[name] for own in scores if name in own)) for name in names
+    }
+
+
 def _model_row(key: Contestant, rows: list[RunRow], ranking: Ranking[Contestant], rank: int) -> ModelRow:
     scale, finals = ranking.scale, [row.final for row in rows if row.final is not None]
-    groups = {name: [row.groups[name] for row in rows if name in row.groups] for name in rows[0].groups}
     return ModelRow(
         **key._asdict(),
         runs=len(rows),
@@ -87,33 +100,48 @@ def _model_row(key: Contestant, rows: list[RunRow], ranking: Ranking[Contestant]
         deviation=scale.rounded(statistics.stdev(finals)) if len(finals) > 1 else None,
         interval=ranking.interval(key),
         rank=rank,
-        groups={name: scale.rounded(statistics.fmean(scores)) for name, scores in groups.items()},
+        groups=_means([row.groups for row in rows], scale),
+        classes=_means([row.classes for row in rows], scale),
+        dollars=mean_dollars([row.dollars for row in rows]),
+        metered=all(row.metered for row in rows),
+        lost_seconds=round(statistics.fmean(row.lost_seconds for row in rows), 1),
         flags=sorted({flag.id for row in rows for flag in row.flags}),
         curve=[_point(points, scale) for points in zip(*(row.curve for row in rows), strict=True)],
     )
 
 
-def rank_heat(heat: Heat, judge: Judge, own_judge: Judge, rules: Rules, jobs: int) -> Ranked:
+def _lacks_a_run(scored: list[ScoredRun]) -> bool:
+    """A run that was lost is made good by a later one of its model that counts."""
+    counted = sorted((each.run for each in scored if each.counted), key=lambda run: run.started_at)
+    latest = {run.contestant: run.started_at for run in counted}
+    return any(each.lost and latest.get(each.run.contestant, -1) <= each.run.launched_at for each in scored)
+
+
+def rank_task(study: TaskRuns, judge: Judge, own_judge: Judge, rules: Rules, jobs: Jobs) -> Ranked:
     """`own_judge` need not confine: it gives the starter's feedback score, and nothing else."""
-    task, scale = heat.task, heat.task.scale
-    starter = require_valid("starter", own_judge(require_solution(task, "starter"), heat.feedback)).result
-    finals = Finals(judge, heat.final, (entry for run in heat.runs for entry in entries_of(run, rules)), jobs)
+    task, scale = study.task, study.task.scale
+    starter = require_valid("starter", own_judge(require_solution(task, "starter"), study.feedback)).result
+    in_order = sorted(study.runs, key=lambda run: (run.contestant.order, run.id, run.started_at))
+    candidates = [Candidate.of(run, study.settings, rules) for run in in_order]
+    entries = (entry for candidate in candidates for entry in candidate.entries(rules))
+    finals = Finals(judge, study.feedback, study.final, entries, jobs)
     if rules.with_reference:
         finals.add_reference()
-    in_order = sorted(heat.runs, key=lambda run: (run.contestant.order, run.id, run.started_at))
-    scored = [score_run(run, finals, starter, rules) for run in in_order]
+    scored = [score_run(candidate, finals, starter, rules) for candidate in candidates]
     samples, rows = defaultdict(list), defaultdict(list)
-    for run in scored:
-        if run.counted:
-            samples[run.contestant].append(run.counted)
-            rows[run.contestant].append(run.row)
+    for each in scored:
+        if each.counted:
+            samples[each.run.contestant].append(each.counted)
+            rows[each.run.contestant].append(each.row)
     ranking = Ranking([samples], scale)
     ranks, places = ranking.ranks(), {key: at for at, key in enumerate(ranking.best_first)}
+    scored.sort(key=lambda each: places.get(each.run.contestant, len(places)))
     anchors = {
         name: Anchor(
             final=sample.score,
             interval=sample.interval(scale),
             groups=sample.groups,
+            classes=sample.classes,
             feedback=starter.score if name == "starter" else None,
         )
         for name, sample in reversed(finals.anchors.items())
@@ -122,19 +150,19 @@ def rank_heat(heat: Heat, judge: Judge, own_judge: Judge, rules: Rules, jobs: in
         **finals.judge_result.identified(),
         task=task.id,
         name=task.name,
-        cohort=heat.final.name,
-        note=heat.final.caveat,
+        cohort=study.final.name,
+        note=study.final.caveat,
         trivial=anchors["trivial"].final,
         starter=anchors["starter"].final,
         reference=anchors["reference"].final if "reference" in anchors else None,
         anchors=anchors,
         ranked_by=ranked_by(ranking),
-        incomplete=finals.reference_pending or any(run.pending for run in scored),
-        runs=[run.row for run in sorted(scored, key=lambda run: places.get(run.contestant, len(places)))],
+        settings=study.settings,
+        official=verdict.are_official(study.settings, task),
+        counting=list(rules.counting),
+        incomplete=finals.reference_pending or _lacks_a_run(scored) or any(each.unjudged for each in scored),
+        runs=[each.row for each in scored],
         models=[_model_row(key, rows[key], ranking, ranks[key]) for key in ranking.best_first],
         differences=differences(ranking),
     )
-    digests = (run.row.entry_sha256 for run in scored if run.counted)
-    return Ranked(
-        heat, board, dict(samples), {digest: finals.sources[digest] for digest in digests if digest}
-    )
+    return Ranked(study, board, [each.run for each in scored], dict(samples))

@@ -1,6 +1,8 @@
 """One score across tasks: 0 points for a task's starting point, 100 for its reference, and their mean."""
 
+import importlib.metadata
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecg_edgebench.analysis.gains import Floats, Sample
-from ecg_edgebench.analysis.leaderboard.boards import Ranked, differences, ranked_by
+from ecg_edgebench.analysis.leaderboard.boards import Ranked, differences, mean_dollars, ranked_by
 from ecg_edgebench.analysis.leaderboard.ranks import Ranking
 from ecg_edgebench.analysis.runs import Contestant
 from ecg_edgebench.results import Scale
-from ecg_edgebench.results.board import POINTS, Leaderboard, OverallPoint, OverallRow, TaskBoard
+from ecg_edgebench.results.board import POINTS, Leaderboard, ModelRow, OverallPoint, OverallRow, TaskBoard
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class PointScale:
     """From a task's scores to points, which are not clipped."""
 
     scale: Scale
@@ -24,7 +26,7 @@ class Yardstick:
     hundred: float
 
     @classmethod
-    def of(cls, board: TaskBoard) -> "Yardstick | None":
+    def of(cls, board: TaskBoard) -> "PointScale | None":
         """None unless the reference beats both the starter and the trivial answer."""
         sign = board.scale.sign
         zero = sign * max(sign * board.starter, sign * board.trivial)
@@ -43,13 +45,16 @@ class Yardstick:
         return Sample(float(self.points(sample.score)), self.points(sample.resampled))
 
 
-def _curve(key: Contestant, boards: list[tuple[TaskBoard, Yardstick]]) -> list[OverallPoint]:
-    own = [([run for run in board.runs if run.counted and run.key == key], stick) for board, stick in boards]
+def _curve(key: Contestant, boards: list[tuple[TaskBoard, PointScale]]) -> list[OverallPoint]:
+    own = [
+        ([run for run in board.runs if run.counted and run.key == key], to_points)
+        for board, to_points in boards
+    ]
     curve = []
     for at, moment in enumerate(own[0][0][0].curve):
         tasks = [
-            stick.points([score for run in runs if (score := run.curve[at].final) is not None])
-            for runs, stick in own
+            to_points.points([score for run in runs if (score := run.curve[at].final) is not None])
+            for runs, to_points in own
         ]
         if all(len(points) for points in tasks):
             mean, low, high = map(POINTS.rounded, np.mean([[p.mean(), p.min(), p.max()] for p in tasks], 0))
@@ -61,17 +66,29 @@ def _curve(key: Contestant, boards: list[tuple[TaskBoard, Yardstick]]) -> list[O
 
 def leaderboard_of(ranked: Mapping[str, Ranked], skipped: list[str]) -> Leaderboard:
     boards = {name: each.board for name, each in ranked.items()}
-    plain = Leaderboard(tasks=boards, skipped=skipped, incomplete=any(b.incomplete for b in boards.values()))
-    sticks = {name: stick for name, board in boards.items() if (stick := Yardstick.of(board))}
-    if not sticks:
+    plain = Leaderboard(
+        made_by=f"ecg-edgebench {importlib.metadata.version('ecg-edgebench')}",
+        tasks=boards,
+        skipped=skipped,
+        incomplete=any(board.incomplete for board in boards.values()),
+    )
+    scales = {
+        name: to_points
+        for name, board in boards.items()
+        if board.models and (to_points := PointScale.of(board))
+    }
+    if not scales:
         return plain
     points = {
-        name: {key: [stick.sample(each) for each in own] for key, own in ranked[name].samples.items()}
-        for name, stick in sticks.items()
+        name: {key: [to_points.sample(each) for each in own] for key, own in ranked[name].samples.items()}
+        for name, to_points in scales.items()
     }
     ranking = Ranking(list(points.values()), POINTS)
     ranks = ranking.ranks()
-    unranked = {Contestant(*run.key) for board in boards.values() for run in board.runs} - ranks.keys()
+    own = defaultdict[Contestant, list[ModelRow]](list)
+    for model in (model for name in scales for model in boards[name].models):
+        own[Contestant(*model.key)].append(model)
+    unranked = own.keys() - ranks.keys()
     rows = [
         OverallRow(
             **key._asdict(),
@@ -83,13 +100,17 @@ def leaderboard_of(ranked: Mapping[str, Ranked], skipped: list[str]) -> Leaderbo
                 for name, runs in points.items()
                 if key in runs
             },
-            curve=_curve(key, [(boards[name], sticks[name]) for name in sticks]) if key in ranks else [],
+            runs=sum(model.runs for model in own[key]),
+            dollars=mean_dollars([model.dollars for model in own[key]]) if key in ranks else None,
+            metered=all(model.metered for model in own[key]),
+            flags=sorted({flag for model in own[key] for flag in model.flags}),
+            curve=_curve(key, [(boards[name], scales[name]) for name in scales]) if key in ranks else [],
         )
         for key in (*ranking.best_first, *sorted(unranked, key=lambda key: key.order))
     ]
     overall = {
         "overall": rows,
-        "overall_tasks": list(sticks),
+        "overall_tasks": list(scales),
         "overall_ranked_by": ranked_by(ranking),
         "overall_differences": differences(ranking),
     }

@@ -49,7 +49,7 @@ def critical_value(models: int, freedom: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Doubt:
+class _Variances:
     """The variances of one task's share in a figure."""
 
     patients: tuple[float, float]  # below the figure and above it, since resamples can be lopsided
@@ -57,12 +57,12 @@ class _Doubt:
     freedom: float  # of `runs`
 
 
-def _reach(doubts: Sequence[_Doubt], side: int, models: int) -> float:
+def _reach(shares: Sequence[_Variances], side: int, models: int) -> float:
     """From a mean over tasks to one edge of its interval, with Satterthwaite's degrees of freedom."""
-    variance = sum(doubt.patients[side] + doubt.runs for doubt in doubts)
-    unsure = sum(doubt.runs**2 / doubt.freedom for doubt in doubts if doubt.runs)
+    variance = sum(share.patients[side] + share.runs for share in shares)
+    unsure = sum(share.runs**2 / share.freedom for share in shares if share.runs)
     freedom = variance**2 / unsure if unsure else math.inf
-    return critical_value(models, freedom) * math.sqrt(variance) / len(doubts)
+    return critical_value(models, freedom) * math.sqrt(variance) / len(shares)
 
 
 class _TaskRuns(Generic[Key]):
@@ -80,14 +80,14 @@ class _TaskRuns(Generic[Key]):
         low, high = gains.interval_of(resampled, self._scale)
         return (max(0, score - low) / _REACH) ** 2, (max(0, high - score) / _REACH) ** 2
 
-    def of_mean(self, key: Key) -> tuple[_Doubt, _Doubt]:
+    def of_mean(self, key: Key) -> tuple[_Variances, _Variances]:
         """By the board's spread between runs, and by the model's own."""
         mean, count = self.means[key], self._counts[key]
         patients = self._patients(mean.score, mean.resampled)
-        pooled = _Doubt(patients, self._pooled / count, self.freedom)
-        return pooled, _Doubt(patients, self._own[key] / count, count - 1) if key in self._own else pooled
+        pooled = _Variances(patients, self._pooled / count, self.freedom)
+        return pooled, _Variances(patients, self._own[key] / count, count - 1) if key in self._own else pooled
 
-    def of_gain(self, one: Key, other: Key, more: float = 0) -> _Doubt:
+    def of_gain(self, one: Key, other: Key, more: float = 0) -> _Variances:
         """With `more` runs of each. A few runs can agree by luck, so the board's spread is the least."""
         if (one, other) not in self._pairs:
             mine, theirs, sign = self.means[one], self.means[other], self._scale.sign
@@ -96,7 +96,7 @@ class _TaskRuns(Generic[Key]):
         counts = {key: self._counts[key] + more for key in (one, other)}
         own = sum(self._own.get(key, self._pooled) / count for key, count in counts.items())
         pooled = sum(self._pooled / count for count in counts.values())
-        return _Doubt(self._pairs[one, other], max(own, pooled), self.freedom + 2 * more)
+        return _Variances(self._pairs[one, other], max(own, pooled), self.freedom + 2 * more)
 
 
 class Ranking(Generic[Key]):
@@ -119,7 +119,7 @@ class Ranking(Generic[Key]):
     def interval(self, key: Key) -> list[float]:
         """The wider of the two that the board's spread and the model's own give."""
         ways = list(zip(*(task.of_mean(key) for task in self._tasks), strict=True))
-        below, above = (max(_reach(doubts, side, 1) for doubts in ways) for side in (0, 1))
+        below, above = (max(_reach(shares, side, 1) for shares in ways) for side in (0, 1))
         edges = [self._means[key] - below, self._means[key] + above]
         return [self.scale.rounded(min(100, max(0, e)) if self.scale.percent else e) for e in edges]
 
@@ -127,12 +127,13 @@ class Ranking(Generic[Key]):
         return self.scale.rounded(self.scale.sign * (self.mean(one) - self.mean(other)))
 
     def gain_interval(self, one: Key, other: Key) -> list[float]:
-        doubts = [task.of_gain(one, other) for task in self._tasks]
-        below, above = (_reach(doubts, side, len(self._means)) for side in (0, 1))
+        shares = [task.of_gain(one, other) for task in self._tasks]
+        below, above = (_reach(shares, side, len(self._means)) for side in (0, 1))
         return [self.scale.rounded(self.gain(one, other) + reach) for reach in (-below, above)]
 
     def apart(self, better: Key, worse: Key) -> bool:
-        return self.gain_interval(better, worse)[0] > 0
+        """A lucky run looks like a better model, for as long as the spread between runs is unknown."""
+        return self.knows_spread and self.gain_interval(better, worse)[0] > 0
 
     def ranks(self) -> dict[Key, int]:
         """1, plus the models that are apart from this one, or from any with as good a mean.
@@ -148,18 +149,18 @@ class Ranking(Generic[Key]):
         return ranks
 
     def _shown_with(self, better: Key, worse: Key, more: float) -> bool:
-        doubts = [task.of_gain(better, worse, more) for task in self._tasks]
-        luck = _NORMAL.inv_cdf(LIKELY) * math.sqrt(sum(doubt.runs for doubt in doubts)) / len(doubts)
-        return self.gain(better, worse) - luck > _reach(doubts, 0, len(self._means))
+        shares = [task.of_gain(better, worse, more) for task in self._tasks]
+        luck = _NORMAL.inv_cdf(LIKELY) * math.sqrt(sum(share.runs for share in shares)) / len(shares)
+        return self.gain(better, worse) - luck > _reach(shares, 0, len(self._means))
 
     def cohort_can_separate(self, better: Key, worse: Key) -> bool:
         """Whether their gap would show if the runs left no doubt."""
         return self._shown_with(better, worse, math.inf)
 
     def more_runs(self, better: Key, worse: Key) -> int | None:
-        """For each of the two and each task, to be likely to show their gap. None if too many are needed."""
+        """For each of the two and each task, to be likely to show their gap. None if nobody can say."""
         if self.apart(better, worse):
             return 0
-        if not self._shown_with(better, worse, MAX_MORE_RUNS):
+        if not self.knows_spread or not self._shown_with(better, worse, MAX_MORE_RUNS):
             return None
         return next(more for more in itertools.count(1) if self._shown_with(better, worse, more))

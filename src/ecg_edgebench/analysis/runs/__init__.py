@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from ecg_edgebench.analysis.runs import harbor, sforge
 from ecg_edgebench.analysis.runs.copies import without_copies
@@ -26,6 +27,22 @@ __all__ = [
 MAX_FOLDERS = 100_000
 
 
+class _Reader(Protocol):
+    """A module that knows one harness's folders."""
+
+    def holds_run(self, folder: Path) -> bool: ...
+    def task_id_of(self, folder: Path) -> str: ...
+    def run_id_of(self, folder: Path) -> str: ...
+    def read_run(self, task: Task, folder: Path) -> AgentRun: ...
+
+
+_READERS: tuple[_Reader, ...] = (harbor, sforge)
+
+
+def _reader_of(folder: Path) -> _Reader | None:
+    return next((reader for reader in _READERS if reader.holds_run(folder)), None)
+
+
 def _search(path: Path, *, past_solutions: bool) -> list[Path]:
     found, seen, waiting = [], set[Path](), [path.resolve()] if path.is_dir() else []
     while waiting:
@@ -36,7 +53,7 @@ def _search(path: Path, *, past_solutions: bool) -> list[Path]:
             raise CannotDo(f"{path} holds over {MAX_FOLDERS:,} folders. Give the one that holds the runs.")
         if not past_solutions and (folder / submission.ENTRY).exists():
             continue
-        if sforge.holds_run(folder) or harbor.holds_run(folder):
+        if _reader_of(folder):
             found.append(folder)  # and no further, since what lies below may be an agent's own work
             continue
         with os.scandir(folder) as entries:
@@ -60,17 +77,22 @@ def require_task_folders(path: Path) -> list[Path]:
     return found
 
 
+def _reader_for(folder: Path) -> _Reader:
+    """A folder in which nothing is written yet will be SForge's."""
+    return _reader_of(folder) or sforge
+
+
 def task_id_of(folder: Path) -> str:
     """Its files name it, even if the folder was renamed."""
-    return harbor.task_id_of(folder) if harbor.holds_run(folder) else sforge.task_id_of(folder)
+    return _reader_for(folder).task_id_of(folder)
 
 
 def run_id_of(folder: Path) -> str:
-    return folder.name if harbor.holds_run(folder) else folder.parent.name
+    return _reader_for(folder).run_id_of(folder)
 
 
 def read_run(task: Task, folder: Path) -> AgentRun:
-    return harbor.read_run(task, folder) if harbor.holds_run(folder) else sforge.read_run(task, folder)
+    return _reader_for(folder).read_run(task, folder)
 
 
 def find_run(task: Task, path: Path) -> AgentRun | None:

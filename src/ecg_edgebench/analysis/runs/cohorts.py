@@ -1,7 +1,9 @@
-"""Which cohort gave a run its feedback, and so which one ranks it."""
+"""Which cohort and which version of its task gave a run its feedback, and so which cohort ranks it."""
 
 from ecg_edgebench.analysis.runs.model import AgentRun
 from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.files import read_text
+from ecg_edgebench.paths import child
 from ecg_edgebench.task.model import OFFICIAL, CohortSpec, Task
 
 
@@ -18,6 +20,17 @@ def cohort_of_prompt(task: Task, prompt: str) -> str | None:
         return len(shared), cohort.name == OFFICIAL, bool(cohort.for_runs)
 
     return max([task.cohort(OFFICIAL), *others], key=likeness).name
+
+
+def version_of_prompt(task: Task, cohort: str | None, prompt: str) -> str | None:
+    """For a run whose judge named none: today's, unless its prompt lacks some of the task's own lines."""
+    if not prompt:
+        return task.version
+    from ecg_edgebench.task.instructions import render_instructions
+
+    today = render_instructions(task, task.cohorts.get(cohort or OFFICIAL) or task.cohort(OFFICIAL))
+    own = set(today.splitlines()) & set(read_text(child(task.folder, "TASK.md")).splitlines())
+    return task.version if own <= set(prompt.splitlines()) else None
 
 
 def feedback_cohort(run: AgentRun) -> CohortSpec:

@@ -1,6 +1,9 @@
 """Reading what a harness left. A run that was stopped can leave half a file, or none."""
 
+import json
 import math
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -39,6 +42,28 @@ def at(content: JsonValue, *keys: str) -> JsonValue:
 
 def finite(value: JsonValue) -> float | None:
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def moment(value: JsonValue) -> float | None:
+    """Seconds since 1970, from those or from an ISO time."""
+    try:
+        time = datetime.fromisoformat(value) if isinstance(value, str) else None
+    except ValueError:
+        return None
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() if time else finite(value)
+
+
+def json_lines(lines: Iterable[bytes]) -> Iterator[JsonValue]:
+    for line in lines:
+        if line.startswith(b"{"):
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):  # cut off at the time-out
+                continue
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def name(value: JsonValue) -> str | None:

@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ecg_edgebench.results import Flag
+from ecg_edgebench.results.board import RunSettings
+from ecg_edgebench.results.requests import Usage
 from ecg_edgebench.task.model import Task
 
 UNKNOWN = "unknown"
-NOT_STARTED, NO_COHORT = "not_started", "no_cohort"  # ids of flags
+# The ids of flags that several modules name.
+NOT_STARTED, RUNNING, STOPPED, DAMAGED = "not_started", "running", "stopped", "damaged"
+NO_COHORT, INTERNET_ON, PROVIDER_FAILED = "no_cohort", "internet_on", "provider_failed"
 
 
 class Contestant(NamedTuple):
@@ -34,6 +38,19 @@ class Round:
     marked: bool = False  # by the agent, as its entry
     judge_fault: bool = False
     output: Path | None = None  # what its judge printed
+    judged_in: float | None = None  # seconds, by the harness's clock
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a run took from its provider, and what the provider took from it."""
+
+    usage: Usage | None = None
+    tokens: int | None = None  # written, and read other than from a cache
+    dollars: float | None = None
+    metered: bool = False  # by a gateway or the harness. An agent's own log gives only a lower bound
+    lost_seconds: float = 0
+    lost_to: str | None = None  # the provider's fault that cost most, with its own words
 
 
 @dataclass(frozen=True)
@@ -44,17 +61,44 @@ class AgentRun:
     contestant: Contestant
     started_at: float  # 0 if that is not known
     rounds: list[Round]  # those that count, in order of submission
-    flags: list[Flag]
+    flags: list[Flag]  # what its files show. `verdict` draws the conclusion
+    settings: RunSettings
     given_id: str = ""  # the harness's own name for it, which a folder may have lost
     cohort: str | None = None  # that gave its feedback, if its files say so
     seconds: float | None = None
-    tokens: int | None = None
+    cost: Cost = Cost()
+    breaches: tuple[Flag, ...] = ()  # of the task's rules by its entry, as the feedback judge saw them
+    agent_version: str | None = None
+    transcript: Path | None = None  # the agent's own log
+    command: str | None = None  # that started it, if `run` did
+    held_key: bool = True  # whether its agent had the provider's key, and not just a gateway's token
     aliases: frozenset[str] = frozenset()  # the ids of its copies
+
+    @property
+    def usage(self) -> Usage | None:
+        return self.cost.usage
+
+    @property
+    def tokens(self) -> int | None:
+        return self.cost.tokens
+
+    @property
+    def dollars(self) -> float | None:
+        return self.cost.dollars
+
+    @property
+    def lost_seconds(self) -> float:
+        return self.cost.lost_seconds
 
     @property
     def started(self) -> bool:
         """Whether its launch reached the agent."""
         return all(flag.id != NOT_STARTED for flag in self.flags)
+
+    @property
+    def launched_at(self) -> float:
+        """Also of a run that never started."""
+        return self.started_at or self.folder.stat().st_mtime
 
     @property
     def names(self) -> set[str]:
