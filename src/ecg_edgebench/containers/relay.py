@@ -4,20 +4,27 @@ This file also runs inside that container, where it listens on the same ports of
 """
 
 import contextlib
+import errno
 import os
 import socket
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 INSIDE = "/run/relay"  # where the container has the sockets' folder
+CONNECTIONS = 128  # at once on each port, so that one agent cannot use up this machine's
 Address = str | tuple[str, int]
 
 
 def _socket(address: Address) -> socket.socket:
-    return socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
+    if isinstance(address, str):
+        return socket.socket(socket.AF_UNIX)
+    made = socket.socket()
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a stream's events would wait
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return made
 
 
 def _pump(source: socket.socket, sink: socket.socket) -> None:
@@ -28,46 +35,48 @@ def _pump(source: socket.socket, sink: socket.socket) -> None:
         sink.shutdown(socket.SHUT_WR)
 
 
-def _join(caller: socket.socket, target: Address) -> None:
+def _join(caller: socket.socket, target: Address, places: threading.Semaphore) -> None:
     with caller, _socket(target) as called, contextlib.suppress(OSError):
         called.connect(target)
         asking = threading.Thread(target=_pump, args=(caller, called), daemon=True)
         asking.start()
         _pump(called, caller)
         asking.join()
+    places.release()
 
 
 def _listen(address: Address) -> socket.socket:
     listener = _socket(address)
     listener.bind(address)
-    listener.listen()
+    listener.listen(CONNECTIONS)
     return listener
 
 
 def _forward(listener: socket.socket, target: Address) -> None:
-    with contextlib.suppress(OSError):  # the listener was shut
-        while True:
-            threading.Thread(target=_join, args=(listener.accept()[0], target), daemon=True).start()
+    places = threading.Semaphore(CONNECTIONS)
+    while places.acquire():
+        threading.Thread(target=_join, args=(listener.accept()[0], target, places), daemon=True).start()
 
 
-@contextlib.contextmanager
-def offering(folder: Path, ports: Sequence[int]) -> Iterator[None]:
-    """A socket in `folder` for each of these ports of this machine's loopback."""
-    with contextlib.ExitStack() as open_sockets:
-        for port in ports:
-            listener = open_sockets.enter_context(_listen(str(folder / str(port))))
-            open_sockets.callback(listener.shutdown, socket.SHUT_RDWR)
-            threading.Thread(target=_forward, args=(listener, (LOOPBACK, port)), daemon=True).start()
-        yield
+def offer(folder: Path, ports: Sequence[int]) -> None:
+    """A socket in `folder` for each of these ports of this machine's loopback, while this process lives."""
+    descriptor = os.open(folder, os.O_PATH)  # a socket's path may have only 107 bytes
+    for port in ports:
+        listener = _listen(f"/proc/self/fd/{descriptor}/{port}")
+        threading.Thread(target=_forward, args=(listener, (LOOPBACK, port)), daemon=True).start()
+    os.close(descriptor)
 
 
 def command() -> list[str]:
-    """For the container. It returns once the ports listen."""
+    """For the container. It returns once the ports listen, which they may do already."""
     return ["python", "-Ic", Path(__file__).read_text()]
 
 
 def _main() -> None:
-    listeners = {str(path): _listen((LOOPBACK, int(path.name))) for path in Path(INSIDE).iterdir()}
+    try:
+        listeners = {str(path): _listen((LOOPBACK, int(path.name))) for path in Path(INSIDE).iterdir()}
+    except OSError as error:
+        sys.exit(0 if error.errno == errno.EADDRINUSE else str(error))
     if os.fork():
         sys.exit()
     for stream in (1, 2):  # Docker waits for whoever holds them

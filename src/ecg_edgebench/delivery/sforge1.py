@@ -6,6 +6,7 @@ import shlex
 
 import yaml
 
+from ecg_edgebench.delivery import resources
 from ecg_edgebench.delivery.rescale import rescale_of
 from ecg_edgebench.delivery.sforge1_files import JudgeKeys, TaskFile, Work
 from ecg_edgebench.files import to_json
@@ -116,11 +117,23 @@ def benchmark_text(repo: Repo, platform: benchmark.Platform) -> str:
 
 
 def experiment_text(packages: list[Package]) -> str:
-    caps = {each.task.id: each.task.max_submissions for each in packages}
-    content = {
-        "defaults": {**benchmark.RUN_SETTINGS, "internet": False},
-        "tasks": {task: {"max_submissions": cap} if cap else {} for task, cap in caps.items()},
+    defaults = benchmark.RUN_SETTINGS | {
+        "work_mem_limit": benchmark.WORK_MEMORY,
+        "judge_mem_limit": f"{resources.JUDGE_GIB}g",
+        "internet": False,
     }
+
+    def departures(package: Package) -> dict[str, object]:
+        """SForge lets this file override a task's own limits, so it must not give less than those."""
+        own = {
+            "work_cpu_limit": resources.cpus(package),
+            "judge_cpu_limit": resources.cpus(package),
+            "judge_mem_limit": resources.judge_memory(package),
+            "max_submissions": package.task.max_submissions,
+        }
+        return {name: value for name, value in own.items() if value != defaults.get(name)}
+
+    content = {"defaults": defaults, "tasks": {each.task.id: departures(each) for each in packages}}
     return (
         "# Written by `ecg-edgebench generate`: EdgeBench's own settings, for `sforge run --experiment`.\n"
         "# Probing the feedback score does not raise the final score, so submissions need no cap.\n"

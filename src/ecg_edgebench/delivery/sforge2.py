@@ -6,6 +6,7 @@ import tomli_w
 
 from ecg_edgebench.delivery import dockerfiles
 from ecg_edgebench.delivery.blobs import Blob, pack_part
+from ecg_edgebench.delivery import resources
 from ecg_edgebench.delivery.rescale import rescale_of
 from ecg_edgebench.delivery.sforge1 import SUBMIT_EXCLUDE
 from ecg_edgebench.errors import CannotDo, progress
@@ -36,7 +37,7 @@ def _settings(package: Package, blobs: dict[str, str]) -> dict[str, object]:
             "platform": package.platform,
             "cwd": task.cwd,
             "internet": False,
-            "cpus": package.cpus,
+            "cpus": resources.cpus(package),
             "memory": benchmark.WORK_MEMORY,
         },
         "submission": {"paths": ["solution"], "exclude": SUBMIT_EXCLUDE},
@@ -44,8 +45,8 @@ def _settings(package: Package, blobs: dict[str, str]) -> dict[str, object]:
             "cmd": package.judge_command("sforge2"),
             "timeout_sec": package.timeout_seconds,
             "internet": False,
-            "cpus": package.cpus,
-            "memory": f"{package.judge_gib}g",
+            "cpus": resources.cpus(package),
+            "memory": resources.judge_memory(package),
         },
         "score": {
             "direction": task.scale.direction,

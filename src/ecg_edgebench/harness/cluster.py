@@ -1,9 +1,11 @@
 """SForge's Kubernetes back end, with pods whose names stay apart, and the registry that feeds it."""
 
 import contextlib
+import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,9 +18,22 @@ from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import sha256
 
 KUBECTL_SECONDS = 120  # for the calls that SForge would let hang
+UPLOAD_SECONDS = 900  # an agent's program has hundreds of megabytes
 ATTEMPTS = 3
 NAME_LENGTH = 52  # SForge cuts at 63, and puts 11 characters before a pod's name to name its policy
-_UPLOAD = '[ "$(id -u)" = 0 ] || as_root="sudo -n"; $as_root mkdir -p "${1%/*}" && $as_root dd of="$1"'
+_UPLOAD = '[ "$(id -u)" = 0 ] || as_root="sudo -n"; $as_root mkdir -p "${1%/*}" && $as_root dd bs=1M of="$1"'
+_UNITS = {
+    "": 1,
+    "m": 1e-3,
+    "k": 1e3,
+    "M": 1e6,
+    "G": 1e9,
+    "T": 1e12,
+    "Ki": 2**10,
+    "Mi": 2**20,
+    "Gi": 2**30,
+    "Ti": 2**40,
+}
 BY_NETWORK = (
     "SForge asks the registry anonymously over HTTP, and gives pods no login. "
     "Use a registry that is private by its network, not by a login."
@@ -30,6 +45,11 @@ def pod_name(name: str) -> str:
     digest = sha256(name)[:12]
     readable = re.sub("[^a-z0-9]+", "-", name.lower())[: NAME_LENGTH - len(digest) - 1]
     return f"{readable.strip('-')}-{digest}"
+
+
+def _quantity(text: str) -> float:
+    number = text.rstrip("mkKMGTi")
+    return float(number) * _UNITS[text.removeprefix(number)]
 
 
 class Cluster(K8sBackend):
@@ -47,16 +67,65 @@ class Cluster(K8sBackend):
     def remove_container_by_name(self, name: str) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             super().remove_container_by_name(pod_name(name))
+            # Only once the pod is gone, so that its agent is never free.
+            if self._kubectl(["get", "pod", pod_name(name)], capture_output=True).returncode != 0:
+                deleting = ["delete", "networkpolicy", pod_name(name), "--ignore-not-found"]
+                self._kubectl(deleting, capture_output=True)
+
+    def start_container(self, handle: Any) -> None:
+        """A pod waits for its place for as long as that takes. SForge would give up after five minutes."""
+        reason = 'jsonpath={.status.conditions[?(@.type=="PodScheduled")].reason}'
+        asking = ["get", "pod", handle.name, "-o", reason]
+        while b"Unschedulable" in self._kubectl(asking, capture_output=True).stdout:
+            time.sleep(2)
+        super().start_container(handle)
+
+    def size(self) -> tuple[float, float] | None:
+        """The cores and GiB of the nodes that take our pods, if we may ask."""
+        selector = ",".join(map("=".join, self._node_selector.items()))
+        listed = self._kubectl(["get", "nodes", f"--selector={selector}", "-o", "json"], capture_output=True)
+        if listed.returncode != 0:
+            return None
+        nodes = [
+            node["status"]["allocatable"]
+            for node in json.loads(listed.stdout)["items"]
+            if all(taint["effect"] == "PreferNoSchedule" for taint in node["spec"].get("taints", []))
+        ]
+        cores, memory = (sum(_quantity(node[kind]) for node in nodes) for kind in ("cpu", "memory"))
+        return (cores, memory / 2**30) if nodes else None
+
+    def confine(self, handle: Any, address: str, ports: list[int]) -> None:
+        """SForge's own policy also lets port 53 through, to any address."""
+        allowed = {
+            "to": [{"ipBlock": {"cidr": f"{address}/32"}}],
+            "ports": [{"port": port, "protocol": "TCP"} for port in ports],
+        }
+        policy = {
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "NetworkPolicy",
+            "metadata": {"name": handle.name},
+            "spec": {
+                "podSelector": {"matchLabels": {"sforge-pod": handle.name}},
+                "policyTypes": ["Ingress", "Egress"],
+                "egress": [allowed],
+            },
+        }
+        done = self._kubectl(["apply", "-f", "-"], input=json.dumps(policy).encode(), capture_output=True)
+        if done.returncode != 0:
+            raise RuntimeError(f"Could not apply a NetworkPolicy: {done.stderr.decode(errors='replace')}")
+
+    def upload(self, handle: Any, content: bytes, path: str) -> None:
+        """As root, like Docker. SForge's own fails in silence to write `sforge-submit` as the agent."""
+        command = ["exec", "-i", handle.name, "-c", "work", "--", "sh", "-c", _UPLOAD, "sh", path]
+        done = self._kubectl(command, input=content, capture_output=True, timeout=UPLOAD_SECONDS)
+        if done.returncode != 0:
+            raise RuntimeError(f"Could not upload {path}: {done.stderr.decode(errors='replace')}")
 
     def copy_to_container(self, handle: Any, src: Path, dst: PurePosixPath) -> None:
-        """As root, like Docker. SForge's own fails in silence to write `sforge-submit` as the agent."""
-        command = ["exec", "-i", handle.name, "-c", "work", "--", "sh", "-c", _UPLOAD, "sh", str(dst)]
-        done = self._kubectl(command, input=src.read_bytes(), capture_output=True)
-        if done.returncode != 0:
-            raise RuntimeError(f"Could not upload {dst}: {done.stderr.decode(errors='replace')}")
+        self.upload(handle, src.read_bytes(), str(dst))
 
     def exec_run_with_timeout(self, *arguments: Any, **options: Any) -> Any:
-        """The pod has these variables already. SForge would write them, key and all, into an argument."""
+        """The pod has these variables already. SForge would write them, token and all, into an argument."""
         options.pop("environment", None)
         return super().exec_run_with_timeout(*arguments, **options)
 

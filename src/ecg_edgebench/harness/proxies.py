@@ -1,12 +1,13 @@
 """The variables by which SForge, its builds and its containers learn of a proxy."""
 
-import re
-
 from sforge.harness.config import load_config
 
 
-def is_setting(variable: str) -> bool:
-    return bool(re.fullmatch("(SFORGE_)?(HTTP|HTTPS|NO)_PROXY", variable.upper()))
+def settings() -> dict[str, str]:
+    """For a command in a container that needs the internet."""
+    config = load_config()
+    known = {"http_proxy": config.http_proxy, "https_proxy": config.https_proxy}
+    return {spelt: url for name, url in known.items() if url for spelt in (name, name.upper())}
 
 
 def bypassing(*hosts: str) -> dict[str, str]:

@@ -86,6 +86,8 @@ class RunRecord(Stored):
     """The cores of each judge: the agent's, or more if the task needs more."""
     memory: str
     """The agent's memory, as Docker writes it."""
+    judge_memory: str | None = None
+    """That of each judge."""
     budget: float | None = None
     """The dollars at which the run ends."""
     rehearsal: bool = False
@@ -95,7 +97,7 @@ class RunRecord(Stored):
     command: str = ""
     """The command that started it."""
     agent_version: str | None = None
-    """What the installed program gives as its version."""
+    """The version that SForge installs, or null if the operator gave the program."""
     sealed: bool = False
     """Whether it was proved, before the agent started, that it reaches only the judge and the gateway."""
     restarts: int = 0

@@ -1,31 +1,25 @@
-"""Whatever would make SForge fail or mislead, found before anything is built or paid for."""
+"""Whatever would make a run fail or mislead, found before anything is built or paid for."""
 
 import dataclasses
-import os
 import re
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 import docker
 from docker.errors import DockerException
 from docker.utils import parse_bytes
-from sforge.harness.config import SForgeConfig, load_config
-from sforge.harness.network_isolation import check_iptables_permission
+from sforge.harness.config import load_config
 
 from ecg_edgebench import paths, releases
 from ecg_edgebench.containers import engine
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.harness.running import agents
-from ecg_edgebench.harness.running.agents import KEY_VARIABLE, URL_VARIABLE
+from ecg_edgebench.harness.running import agents, providers, room
 from ecg_edgebench.harness.running.plan import Plan
+from ecg_edgebench.harness.running.room import Room
 from ecg_edgebench.harness.session import delivered_files
 from ecg_edgebench.task import benchmark
 
-LEAST_GIB = 5  # for the agents' programs, their files and their logs
 _MODEL = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.ASCII)  # SForge writes it into a shell script
-_FEWER = "Start fewer tasks or repeats at once"
 
 
 def require_release() -> None:
@@ -35,22 +29,43 @@ def require_release() -> None:
         raise CannotDo(f"Runs need SForge {releases.FOR_RUNS}, and this is {found}. {releases.INSTALL_HINT}")
 
 
+def agents_memory() -> str:
+    try:
+        memory = load_config().work_mem_limit or benchmark.WORK_MEMORY
+        parse_bytes(memory)
+    except (ValueError, DockerException) as error:
+        raise CannotDo(
+            f"A variable SFORGE_* has a value that SForge cannot read: {error}. Correct it."
+        ) from error
+    return memory
+
+
+def refuse(refusals: list[str]) -> None:
+    if refusals:
+        lines = (f"- {refusal}" for refusal in dict.fromkeys(refusals))
+        raise CannotDo("\n".join(["No run was started.", *lines]))
+
+
+def _models(plan: Plan) -> Iterator[str]:
+    for model in plan.models:
+        if not _MODEL.fullmatch(model.name):
+            yield f"{model.name!r:.80} is no model's name. Give the name that the provider's API takes."
+        elif plan.budget and not providers.provider_of(model).is_priced:
+            yield f"No price is known for {model.name}, so no budget can be kept. Give its `price` in a study file."
+        if plan.rehearsal and agents.program(model.agent) not in (agents.CODEX, agents.CLAUDE):
+            yield f"The scripted model cannot serve {model.agent.name}. Rehearse with codex or claude-code."
+
+
 def _request(plan: Plan) -> Iterator[str]:
-    if not _MODEL.fullmatch(plan.model):
-        yield f"{plan.model!r:.80} is no model's name. Give --model the name that the provider's API takes."
-    if plan.rehearsal and agents.program(plan.agent) not in (agents.CODEX, agents.CLAUDE):
-        yield f"The scripted model cannot serve {plan.agent.name}. Rehearse with codex or claude-code."
-    if plan.program:
-        with plan.program.open("rb") as file:
-            if not file.read(4).startswith((b"\x7fELF", b"#!")):
+    for name, file in plan.programs.items():
+        with file.open("rb") as stream:
+            if not stream.read(4).startswith((b"\x7fELF", b"#!")):
                 yield (
-                    f"{plan.program} is no program for Linux. Give --agent-program the executable itself, "
+                    f"{file} is no program for Linux. Give --agent-program the executable of {name} itself, "
                     "not its wheel or archive."
                 )
     if plan.backend == "k8s" and not plan.judge_host:
-        yield "Pods must reach the judge's server on this machine. Give its address with --judge-host."
-    if plan.backend == "k8s" and plan.sealed:
-        yield "Only SForge can keep a rehearsing pod from the internet. Leave out --enable-internet."
+        yield "Pods must reach the judge and the gateway on this machine. Give its address with --judge-host."
     for name in (paths.BENCHMARK, *(paths.task_json(each.task.id) for each in plan.packages)):
         if not (plan.delivery / name).is_file():
             yield f"{plan.delivery} has no {name}. Run `ecg-edgebench generate`, or check --delivery."
@@ -72,82 +87,35 @@ def _delivery(plan: Plan) -> Iterator[str]:
         yield f"In {plan.delivery}, {stale[0]}. Run `ecg-edgebench generate`."
 
 
-def _account(plan: Plan, config: SForgeConfig) -> Iterator[str]:
-    if not (config.agent_api_key or "").strip():
-        yield f"The agent has no key. Set {KEY_VARIABLE}, or try --rehearse, which needs none."
-    elif not re.fullmatch("[!-~]+", config.agent_api_key or ""):
-        yield f"{KEY_VARIABLE} holds a space, a line end or an odd character. Set it to the key alone."
-    if agents.program(plan.agent) == agents.CODEX and not config.agent_api_base_url:
-        yield (
-            "Without a base URL, SForge does not pass the model's name to codex, which then takes another. "
-            f"Set {URL_VARIABLE}, for OpenAI to https://api.openai.com/v1."
-        )
-    if config.agent_api_base_url and not re.fullmatch(r"https?://[!-~]+", config.agent_api_base_url):
-        yield f"{URL_VARIABLE} is no URL. Write it whole, with https:// at its start."
-    elif re.match(r"https?://(localhost|127[.\d]+)([:/]|$)", config.agent_api_base_url or ""):
-        yield f"In its container, {URL_VARIABLE} leads to the agent itself. Write host.docker.internal there."
-    if config.agent_extra_env.get(plan.agent.model_env or "", plan.model) != plan.model:
-        yield f"SFORGE_AGENT_EXTRA_ENV names another model in {plan.agent.model_env}. Take that out."
-
-
-def _isolation(plan: Plan, config: SForgeConfig) -> Iterator[str]:
-    if plan.internet or plan.backend != "docker":
-        return
-    if config.http_proxy or config.https_proxy:
-        yield (
-            "A proxy is set, and SForge then refuses to cut agents off from the internet. Start "
-            "`sforge proxy --target API_URL` in another shell. Here, unset HTTP_PROXY and HTTPS_PROXY in "
-            f"every spelling, and set {URL_VARIABLE} to http://host.docker.internal:9090."
-        )
-    if not check_iptables_permission():
-        yield (
-            "SForge cuts agents off from the internet with `sudo iptables`, which does not work here without "
-            "a password. Install both and allow it, or pass --enable-internet, which the leaderboard flags."
-        )
-
-
-def _room(plan: Plan, config: SForgeConfig, client: docker.DockerClient) -> Iterator[str]:
-    places = [plan.logs]
-    if plan.backend == "docker":
-        machine, working = client.info(), f"{plan.agents} agent{'s' * (plan.agents > 1)}"
-        if plan.agents * plan.cpus > machine["NCPU"]:
+def _size(plan: Plan, machine: Room) -> Iterator[str]:
+    """Whether one run fits. Further ones can wait."""
+    place = "Docker" if plan.backend == "docker" else "The cluster"
+    for package in plan.packages:
+        run = plan.record(plan.models[0], package)
+        if package.cpus > machine.cores:
+            yield f"{place} has {machine.cores:g} cores, and the judge of {run.task_id} needs {package.cpus}."
+        elif run.cpus > machine.cores:
             yield (
-                f"Docker has {machine['NCPU']} cores, too few for {working} with {plan.cpus}. "
-                f"{_FEWER}, use a larger machine, or lower --cpus, which the leaderboard flags."
+                f"{place} has {machine.cores:g} cores, too few for an agent with {run.cpus}. "
+                "Use a larger machine, or lower --cpus."
             )
-        each = config.work_mem_limit or benchmark.WORK_MEMORY
-        wanted = plan.agents * parse_bytes(each) / 2**30 + max(task.judge_gib for task in plan.packages)
-        if wanted > (memory := machine["MemTotal"] / 2**30):
+        if room.gib(run) > machine.gib:
             yield (
-                f"Docker has {memory:.1f} GiB of memory, and {working} and a judge may take {wanted:.0f}. "
-                f"{_FEWER}, use a larger machine, or set SFORGE_WORK_MEM_LIMIT below {each}."
+                f"{place} has {machine.gib:.1f} GiB of memory, and an agent and its judge may take "
+                f"{room.gib(run):.0f}. Use a larger machine, or set SFORGE_WORK_MEM_LIMIT below {run.memory}."
             )
-        places += filter(os.path.isdir, [Path(machine["DockerRootDir"])])
-    for place in places:
-        existing = next(folder for folder in (place, *place.parents) if os.path.exists(folder))
-        if (free := shutil.disk_usage(existing).free / 2**30) < LEAST_GIB:
-            yield f"The disk of {place} has {free:.1f} GiB free, and runs need {LEAST_GIB}. Make room on it."
+    yield from machine.short_disks()
 
 
-def fitted(plan: Plan, client: docker.DockerClient) -> Plan:
-    """The plan to follow. A rehearsal does without what only a real run needs, and says what that is."""
-    try:
-        config = load_config()
-        parse_bytes(config.work_mem_limit or benchmark.WORK_MEMORY)
-    except (ValueError, DockerException) as error:
-        raise CannotDo(
-            f"A variable SFORGE_* has a value that SForge cannot read: {error}. Correct it."
-        ) from error
-    refusals = [*_request(plan), *_platform(plan, client)]
-    isolation = list(_isolation(plan, config))
-    for_real = [*([] if refusals else _delivery(plan)), *isolation, *_room(plan, config, client)]
-    if not plan.rehearsal:
-        refusals += [*_account(plan, config), *for_real]
-    if refusals:
-        raise CannotDo("No run was started.\n" + "\n".join(f"- {refusal}" for refusal in refusals))
-    if not plan.rehearsal:
-        return plan
+def fitted(plan: Plan, client: docker.DockerClient, *, dry: bool = False) -> tuple[Plan, Room]:
+    """A rehearsal does without what only a real run needs, and says what that is. So does a dry run."""
+    refuse([*_models(plan), *_request(plan), *_platform(plan, client)])
+    machine = room.room_for(plan, client)
+    for_real = list(dict.fromkeys([*_delivery(plan), *_size(plan, machine)]))
+    if not (plan.rehearsal or dry):
+        refuse([*(each for model in plan.models for each in providers.mistakes(model)), *for_real])
     for problem in for_real:
         progress(f"warning: a real run would be refused. {problem}")
-    cpus = engine.usable_cpus(client, plan.cpus) if plan.backend == "docker" else plan.cpus
-    return dataclasses.replace(plan, cpus=cpus, internet=plan.internet or bool(isolation))
+    if plan.rehearsal and plan.backend == "docker":
+        plan = dataclasses.replace(plan, most_cpus=int(machine.cores))
+    return plan, machine

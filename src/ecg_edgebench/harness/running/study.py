@@ -1,149 +1,142 @@
-"""From a plan to finished runs: the images, the servers, and one `sforge run` for each repeat."""
+"""Starts the runs that a log folder lacks, as room comes free, until it has them all."""
 
-import contextlib
-import re
-import secrets
-import time
-from collections.abc import Iterator
+import socket
+import threading
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 import docker
+from sforge.harness.backend.docker_backend import DockerBackend
 from sforge.harness.config import load_config
 
-from ecg_edgebench import processes
-from ecg_edgebench.containers import engine, relay
-from ecg_edgebench.delivery import sforge1
+from ecg_edgebench.analysis import runs
+from ecg_edgebench.analysis.runs import run_record
+from ecg_edgebench.containers import relay
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.files import temporary_folder
+from ecg_edgebench.gateway import server
 from ecg_edgebench.harness import cluster
-from ecg_edgebench.harness.running import agents, commands, launcher, servers
-from ecg_edgebench.harness.running.commands import Child
-from ecg_edgebench.harness.running.display import Display
-from ecg_edgebench.harness.running.outcome import Watched
-from ecg_edgebench.harness.running.plan import Plan
-from ecg_edgebench.harness.running.scripted_model import Script, ScriptedModel, script
-from ecg_edgebench.harness.session import open_session
-from ecg_edgebench.results.launch import LaunchedRun
-from ecg_edgebench.task import benchmark
+from ecg_edgebench.harness.running import fitness, forecast, images, providers, scripted_model
+from ecg_edgebench.harness.running.logbook import Logbook, Standing
+from ecg_edgebench.harness.running.one_run import Run, Shared
+from ecg_edgebench.harness.running.patience import Patience
+from ecg_edgebench.harness.running.plan import Model, Plan
+from ecg_edgebench.harness.running.room import Room
+from ecg_edgebench.harness.running.scripted_model import Script
 
-REHEARSAL_SECONDS = 900  # at most; it ends when its script is through
-HEARTBEAT_SECONDS = 600
-SAVING_SECONDS = 5  # for stopped runs to fetch their history, before their server stops
+LOOK_SECONDS = 2  # at the log folder, where another call may be at work too
+MOST_AT_ONCE = 1024
 
 
-def _prepare(plan: Plan, client: docker.DockerClient) -> dict[str, Script]:
-    """Builds and publishes what is missing. Gives what a rehearsal would do on each task."""
-    config, scripts = load_config(), {}
-    remote = cluster.connect(config) if plan.backend == "k8s" else None
-    for package in plan.packages:
-        with open_session(client, package.task, plan.delivery) as session:
-            session.build(package.task.datasets(package.parts))
-        for tag in (session.spec.work_image_key, session.spec.judge_image_key):
-            if remote and not remote.image_exists(tag):
-                cluster.publish(client, config, tag)
-                if not remote.image_exists(tag):
-                    raise CannotDo(f"{tag} was pushed, but SForge cannot find it. {cluster.BY_NETWORK}")
-        prompt = session.spec.work.agent_query
-        scripts[package.task.id] = script(prompt, scores_locally="score.py" in package.work.files)
-    return scripts
-
-
-def _addresses(plan: Plan, client: docker.DockerClient) -> tuple[str, str]:
-    """Where our servers listen, and the host under which agents reach them."""
-    if plan.backend == "k8s":  # SForge's own calls go to the loopback then
-        return "0.0.0.0", str(plan.judge_host)
-    address = relay.LOOPBACK if plan.sealed else engine.gateway(client)
-    return address, address
+def _addresses(plan: Plan) -> tuple[str, str]:
+    """Where our servers listen, and the address at which agents reach them."""
+    if plan.backend == "docker":
+        return relay.LOOPBACK, relay.LOOPBACK
+    try:  # a sealed pod cannot look up a name
+        return "0.0.0.0", socket.gethostbyname(str(plan.judge_host))
+    except (OSError, UnicodeError) as error:
+        raise CannotDo(f"--judge-host {plan.judge_host} is no address of IPv4, nor a known name.") from error
 
 
 class Study:
-    def __init__(self, plan: Plan, client: docker.DockerClient) -> None:
+    def __init__(self, plan: Plan, room: Room, client: docker.DockerClient) -> None:
+        self.runs: list[Run] = []
         self._plan = plan
+        self._room = room
         self._client = client
-        self._model = ScriptedModel(_prepare(plan, client))
-        stem = f"{re.sub('[^A-Za-z0-9]+', '-', plan.model)[:40]}-{time.strftime('%m%d-%H%M')}"
-        stem += f"-{secrets.token_hex(2)}"
-        self.run_ids = [f"{stem}-{repeat}" for repeat in range(1, plan.repeats + 1)]
-        self._watched = [
-            Watched(package.task, plan.logs / "runs" / run_id / package.task.id)
-            for run_id in self.run_ids
-            for package in plan.packages
-        ]
+        self._logbook = Logbook(plan)
+        self._patience = {model: Patience(model, plan.seconds) for model in plan.models}
+        self._lost = Counter[tuple[Model, str]]()  # by this call, for each model and task
+        self._working: dict[Future[None], Run] = {}
 
-    @contextlib.contextmanager
-    def _started(self) -> Iterator[tuple[Child, dict[str, Child]]]:
-        plan = self._plan
-        address, host = _addresses(plan, self._client)
-        shared, ports, own = commands.shared_variables(plan, host), [], {}
-        with contextlib.ExitStack() as stack:
-            scratch = stack.enter_context(temporary_folder())
-            (experiment := scratch / "experiment.yaml").write_text(sforge1.experiment_text(plan.packages))
-            if plan.rehearsal:
-                ports.append(stack.enter_context(servers.serving(address, self._model.handler())))
-            if plan.program:
-                mirror = servers.node_mirror(plan.program, agents.program(plan.agent), host)
-                ports.append(stack.enter_context(servers.serving(address, mirror)))
-                own["SFORGE_NODEJS_MIRROR_URL"] = f"http://{host}:{ports[-1]}"
-            children: dict[str, Child] = {}
-            stack.callback(_wait, children)  # last, since a run may wait for its server to go
-            server, port = stack.enter_context(commands.judge_server(address, shared, scratch / "serve"))
-            if plan.sealed:
-                (sockets := scratch / "relay").mkdir()
-                stack.enter_context(relay.offering(sockets, [port, *ports]))
-                own[launcher.RELAY_VARIABLE] = str(sockets)
-            stack.callback(_stop, children)
-            timeout = plan.timeout or (REHEARSAL_SECONDS if plan.rehearsal else benchmark.RUN_SECONDS)
-            for run_id in self.run_ids:
-                variables = (
-                    commands.for_rehearsal(plan, shared, f"http://{host}:{ports[0]}/{run_id}")
-                    if plan.rehearsal
-                    else commands.for_real(shared)
+    def standings(self) -> list[Standing]:
+        return self._logbook.standings()
+
+    def _scripts(self, missing: list[Standing]) -> dict[str, Script]:
+        """Builds the images on the way."""
+        scripts = {}
+        for task_id, package in {each.record.task_id: each.package for each in missing}.items():
+            check = [scripted_model.CHECK] if "score.py" in package.work.files else []
+            prompt = images.prepare(self._plan, package, self._client)
+            scripts[task_id] = scripted_model.script(prompt, self._plan.rehearsal_steps or check)
+        return scripts
+
+    def _tidy(self) -> None:
+        """After a restart of the machine, or on a cluster, a killed run's container is still there."""
+        for folder in self._logbook.abandoned():
+            on_cluster = self._plan.backend == "k8s"
+            backend = cluster.connect(load_config()) if on_cluster else DockerBackend(self._client)
+            try:
+                backend.remove_container_by_name(f"sforge.run.{folder.name}.{folder.parent.name}")
+            except OSError:  # the killed command's own janitor is removing it
+                continue
+            run_record.update(folder, ending="stopped")
+
+    def _losses(self, standing: Standing) -> int:
+        return self._lost[standing.model, standing.record.task_id]
+
+    def _may_yet_start(self, standing: Standing) -> bool:
+        if self._plan.rehearsal:  # a script that failed would fail again
+            return not self._losses(standing)
+        return not self._patience[standing.model].has_ended
+
+    def _note_endings(self) -> None:
+        for ended in [future for future in self._working if future.done()]:
+            run = self._working.pop(ended)
+            ended.result()
+            counted = self._logbook.counts(runs.read_run(run.standing.package.task, run.folder))
+            self._lost[run.standing.model, run.standing.record.task_id] += not counted
+            if not self._plan.rehearsal:
+                self._patience[run.standing.model].note(run.began, counted=counted)
+
+    def _start_what_fits(self, shared: Shared, pool: ThreadPoolExecutor) -> bool:
+        """Whether anything is left to wait for."""
+        waiting = {each.model for each in self.standings() if each.left}
+        ready = {model for model in waiting if self._patience[model].allows_a_start()}
+        with self._logbook.locked():
+            while True:
+                standings, at_work = self.standings(), self._logbook.at_work()
+                if any(not run_record.is_held(run.folder) for run in self._working.values()):
+                    return True  # its ending may speak against the next start
+                missing = [each for each in standings if each.left and self._may_yet_start(each)]
+                turn = min(
+                    (each for each in missing if each.model in ready),
+                    key=lambda each: len(each.counted) + len(each.under_way) + self._losses(each),
+                    default=None,
                 )
-                arguments = commands.run_arguments(plan, run_id, experiment, f"http://{host}:{port}", timeout)
-                children[run_id] = Child(arguments, variables | own, scratch / run_id)
-            yield server, children
+                if turn and not at_work and not self._plan.rehearsal and (full := self._room.short_disks()):
+                    progress(f"No further run is started. {full[0]}")
+                    return False
+                if not (turn and self._room.holds([*at_work, turn.record])):
+                    return bool(missing or any(each.under_way and not each.is_done for each in standings))
+                self.runs.append(run := Run(shared, turn, *self._logbook.claim(turn)))
+                self._working[pool.submit(run.carry_out)] = run
 
-    def _is_through(self, run: Watched) -> bool:
-        """Whether a rehearsal has nothing more to learn from this run."""
-        return run.is_over or (run.run_id, run.task.id) in self._model.ended or run.restarts >= 3
+    def _announce(self, standings: list[Standing]) -> None:
+        left, elsewhere = sum(each.left for each in standings), sum(len(each.under_way) for each in standings)
+        progress(
+            f"Runs left: {left}, and under way already: {elsewhere}. There is room for "
+            f"{forecast.at_once(standings, self._room)} at once. The logs are in {self._plan.logs}; "
+            "Ctrl-C stops this call's runs."
+        )
 
     def carry_out(self) -> None:
-        plan = self._plan
-        display = Display(processes.HEARTBEAT_SECONDS if plan.rehearsal else HEARTBEAT_SECONDS)
-        progress(f"Starting {plan.agent.name}. The logs are in {plan.logs}; Ctrl-C stops all runs.")
-        with self._started() as (server, children):
-            while True:
-                for run in self._watched:
-                    if not children[run.run_id].is_running:
-                        run.last_words = children[run.run_id].last_words
-                if not (working := [run for run in self._watched if run.last_words is None]):
-                    return
-                if not server.is_running:
-                    raise CannotDo(f"`sforge serve` ended, so the runs were stopped:\n{server.last_words}")
-                display.update(self._watched)
-                if plan.rehearsal and not plan.timeout and all(map(self._is_through, working)):
-                    return
-                children[working[0].run_id].wait(1)
-
-    def _result(self, run: Watched) -> LaunchedRun:
-        state = run.state()
-        if state.problem or not self._plan.rehearsal:
-            return state
-        problem = self._model.ended.get((run.run_id, run.task.id))
-        if not problem and state.feedback is None:
-            problem = f"No valid submission was graded. {run.last_output}"
-        return state.model_copy(update={"problem": problem})
-
-    def results(self) -> list[LaunchedRun]:
-        return [self._result(run) for run in self._watched]
-
-
-def _wait(children: dict[str, Child], seconds: float = 2 * launcher.PATIENCE_SECONDS) -> None:
-    deadline = time.monotonic() + seconds
-    for child in children.values():
-        child.wait(max(0, deadline - time.monotonic()))
-
-
-def _stop(children: dict[str, Child]) -> None:
-    for child in children.values():
-        child.stop()
-    _wait(children, SAVING_SECONDS)
+        plan, stopping = self._plan, threading.Event()
+        if not (missing := [each for each in self.standings() if not each.is_done]):
+            return
+        listening_on, host = _addresses(plan)
+        if not plan.rehearsal:
+            fitness.refuse(providers.refusals(list(dict.fromkeys(each.model for each in missing))))
+        scripts = self._scripts(missing)
+        self._announce(self.standings())
+        with server.serving(listening_on) as gateway, ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+            shared = Shared(plan, gateway, listening_on, host, scripts, stopping)
+            try:
+                self._tidy()
+                while self._start_what_fits(shared, pool) or self._working:
+                    if self._working:
+                        wait(self._working, LOOK_SECONDS, FIRST_COMPLETED)
+                    else:
+                        stopping.wait(LOOK_SECONDS)
+                    self._note_endings()
+            finally:
+                stopping.set()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 TOOL_MILLISECONDS = 600_000
+REASONING_TOKENS = 20
 Event = dict[str, object]
 
 
@@ -30,9 +31,12 @@ def _new_id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
-class Dialect:
+class Conversation:
     def __init__(self, request: Any) -> None:
         self._request = request
+        self.model = str(request["model"])
+        # A request without tools is the program's own, even if it quotes the prompt.
+        self.told = "\n".join(texts(request)) if request.get("tools") else ""
 
     def outputs(self) -> list[str]:
         """Of the tools that the agent has run so far."""
@@ -53,10 +57,10 @@ class Dialect:
         """New input, cached input and output, at about four characters each."""
         read = sum(map(len, texts(self._request))) // 4
         cached = read * 3 // 4 if self.outputs() else 0
-        return read - cached, cached, 20 + len(reply.text) // 4
+        return read - cached, cached, REASONING_TOKENS + len(reply.text) // 4
 
 
-class Responses(Dialect):
+class Responses(Conversation):
     def outputs(self) -> list[str]:
         done = (item for item in self._request["input"] if item.get("type") == "function_call_output")
         return ["\n".join(texts(item["output"])) for item in done]
@@ -92,9 +96,10 @@ class Responses(Dialect):
             "input_tokens": new + cached,
             "input_tokens_details": {"cached_tokens": cached},
             "output_tokens": written,
+            "output_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
             "total_tokens": new + cached + written,
         }
-        response = {"id": _new_id("resp"), "model": self._request["model"]}
+        response = {"id": _new_id("resp"), "model": self.model}
         return [
             {"type": "response.created", "response": response},
             {"type": "response.output_item.done", "item": item},
@@ -102,7 +107,7 @@ class Responses(Dialect):
         ]
 
 
-class Messages(Dialect):
+class Messages(Conversation):
     def _blocks(self, role: str) -> list[Any]:
         said = (message["content"] for message in self._request["messages"] if message["role"] == role)
         return [block for content in said if isinstance(content, list) for block in content]
@@ -127,9 +132,14 @@ class Messages(Dialect):
             "type": "message",
             "id": _new_id("msg"),
             "role": "assistant",
-            "model": self._request["model"],
+            "model": self.model,
             "content": [],
-            "usage": {"input_tokens": new, "cache_read_input_tokens": cached, "output_tokens": 1},
+            "usage": {
+                "input_tokens": new - new // 2,
+                "cache_creation_input_tokens": new // 2,
+                "cache_read_input_tokens": cached,
+                "output_tokens": 1,
+            },
         }
         return [
             {"type": "message_start", "message": message},
@@ -141,4 +151,4 @@ class Messages(Dialect):
         ]
 
 
-BY_ROUTE: dict[str, type[Dialect]] = {"responses": Responses, "messages": Messages}
+BY_ROUTE: dict[str, type[Conversation]] = {"responses": Responses, "messages": Messages}
