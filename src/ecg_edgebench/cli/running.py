@@ -78,9 +78,8 @@ def _carry_out(plan: "Plan", repo: Repo, *, dry_run: bool, as_json: bool) -> int
         study_tables.show_study(launch)
         if any(each.counted for each in standings):
             counting = " --count internet_on" if plan.internet else ""
-            say(
-                f"To rank the runs: ecg-edgebench leaderboard {shlex.quote(str(plan.logs))}{counting} --out board"
-            )
+            logs = shlex.quote(str(plan.logs))
+            say(f"To rank the runs: ecg-edgebench leaderboard {logs}{counting} --out board")
     return 0 if dry_run or all(each.is_done for each in standings) else FINDING
 
 
@@ -150,8 +149,8 @@ def run(
     """Let agents work on the tasks through SForge, until the log folder holds the runs that are wanted.
 
     A run of 12 hours can cost hundreds of dollars. The key comes from SFORGE_AGENT_API_KEY, or the variable
-    that the study names, and no agent gets it. After Ctrl-C or a restart, the same command starts only what is
-    missing. Exit 1 means that runs are still missing, and 2 that none was started.
+    that the study names, and no agent gets it. After Ctrl-C or a restart, the same command starts only what
+    is missing. Exit 1 means that runs are still missing, and 2 that none was started.
 
     \b
     Examples:

@@ -52,6 +52,7 @@ def show_study(launch: Launch) -> None:
         say(f"{time}, and cost about {money(dollars)}.")
     else:
         say(
-            f"{time}. Its cost is not known until each model has a price and has worked, or there is a budget. "
-            "By EdgeBench's README, 12 hours of a frontier model cost hundreds to over a thousand dollars."
+            f"{time}. Its cost is not known until each model has a price and has worked, or there is a "
+            "budget. By EdgeBench's README, 12 hours of a frontier model cost hundreds to over a thousand "
+            "dollars."
         )

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import tomli_w
 
-from ecg_edgebench.delivery import dockerfiles
+from ecg_edgebench.delivery import dockerfiles, resources
 from ecg_edgebench.delivery.blobs import Blob, pack_part
-from ecg_edgebench.delivery import resources
 from ecg_edgebench.delivery.rescale import rescale_of
 from ecg_edgebench.delivery.sforge1 import SUBMIT_EXCLUDE
 from ecg_edgebench.errors import CannotDo, progress

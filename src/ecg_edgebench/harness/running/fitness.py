@@ -51,7 +51,7 @@ def _models(plan: Plan) -> Iterator[str]:
         if not _MODEL.fullmatch(model.name):
             yield f"{model.name!r:.80} is no model's name. Give the name that the provider's API takes."
         elif plan.budget and not providers.provider_of(model).is_priced:
-            yield f"No price is known for {model.name}, so no budget can be kept. Give its `price` in a study file."
+            yield f"A budget needs a price, and none is known for {model.name}. Give its `price` in a study."
         if plan.rehearsal and agents.program(model.agent) not in (agents.CODEX, agents.CLAUDE):
             yield f"The scripted model cannot serve {model.agent.name}. Rehearse with codex or claude-code."
 

@@ -1,4 +1,4 @@
-"""The log folder is all that a study remembers: which runs count, which are under way, and who may start one."""
+"""The log folder is all that a study remembers: which runs count, and which are under way."""
 
 import contextlib
 import fcntl
@@ -13,6 +13,7 @@ from pathlib import Path
 from ecg_edgebench.analysis import runs
 from ecg_edgebench.analysis.runs import AgentRun, Contestant, run_record, settings, verdict
 from ecg_edgebench.analysis.runs.model import INTERNET_ON
+from ecg_edgebench.files import new_folder
 from ecg_edgebench.harness.running import outcome
 from ecg_edgebench.harness.running.plan import Model, Plan
 from ecg_edgebench.results.requests import RUN_LOCK, RunRecord
@@ -54,7 +55,7 @@ class Logbook:
         self._earlier = set(self._folders()) if plan.afresh else set()
 
     def _folders(self) -> list[Path]:
-        return sorted(self._plan.logs.glob("runs/*/*/"))
+        return sorted(self._plan.logs.glob("runs/[!.]*/*/"))
 
     def _run(self, folder: Path) -> AgentRun:
         """It is read again only if it may have ended."""
@@ -106,9 +107,9 @@ class Logbook:
         name = re.sub("[^A-Za-z0-9]+", "-", standing.model.name)[:40]
         number = 1 + len(standing.counted) + len(standing.under_way) + len(standing.lost)
         run_id = f"{name}-{time.strftime('%m%d-%H%M')}-{secrets.token_hex(3)}-{number}"
-        folder = self._plan.logs / "runs" / run_id / standing.record.task_id
-        folder.mkdir(parents=True)
-        lock = os.open(folder / RUN_LOCK, os.O_CREAT | os.O_RDWR, 0o644)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        run_record.write(folder, standing.record)
-        return folder, lock
+        home, task_id = self._plan.logs / "runs" / run_id, standing.record.task_id
+        with new_folder(home) as unseen:  # so that nobody finds it before it is held
+            run_record.write(unseen / task_id, standing.record)
+            lock = os.open(unseen / task_id / RUN_LOCK, os.O_CREAT | os.O_RDWR, 0o644)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        return home / task_id, lock

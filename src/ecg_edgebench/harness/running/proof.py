@@ -1,4 +1,4 @@
-"""Proves, before an agent starts, that it reaches the judge and the gateway, and not a further port of ours."""
+"""Proves that an agent will reach the judge and the gateway, and not a further port that we open."""
 
 import json
 import socket

@@ -59,7 +59,7 @@ def mistakes(model: Model) -> Iterator[str]:
     elif not re.fullmatch("[!-~]+", key):
         yield f"{model.key_variable} holds a space, a line end or an odd character. Set it to the key alone."
     if model.base_url and not _URL.fullmatch(model.base_url):
-        yield f"The base URL of {model} is no plain URL. Write it with https://, and without a login or query."
+        yield f"The base URL of {model} is no plain URL. Write it with https://, and no login or query."
     elif not (model.base_url or agents.makers_url(model.agent, model.name)):
         yield f"We do not know where {model} is served. Set {agents.URL_VARIABLE}, or its base_url."
     provider = provider_of(model)

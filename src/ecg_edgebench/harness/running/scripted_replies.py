@@ -33,7 +33,7 @@ def _new_id(prefix: str) -> str:
 
 class Conversation:
     def __init__(self, request: Any) -> None:
-        self._request = request
+        self.request = request
         self.model = str(request["model"])
         # A request without tools is the program's own, even if it quotes the prompt.
         self.told = "\n".join(texts(request)) if request.get("tools") else ""
@@ -55,18 +55,18 @@ class Conversation:
 
     def _tokens(self, reply: Reply) -> tuple[int, int, int]:
         """New input, cached input and output, at about four characters each."""
-        read = sum(map(len, texts(self._request))) // 4
+        read = sum(map(len, texts(self.request))) // 4
         cached = read * 3 // 4 if self.outputs() else 0
         return read - cached, cached, REASONING_TOKENS + len(reply.text) // 4
 
 
 class Responses(Conversation):
     def outputs(self) -> list[str]:
-        done = (item for item in self._request["input"] if item.get("type") == "function_call_output")
+        done = (item for item in self.request["input"] if item.get("type") == "function_call_output")
         return ["\n".join(texts(item["output"])) for item in done]
 
     def has_spoken(self) -> bool:
-        return any(item.get("role") == "assistant" for item in self._request["input"])
+        return any(item.get("role") == "assistant" for item in self.request["input"])
 
     def _session(self) -> int | None:
         running = re.search(r"^Process running with session ID (\d+)", "".join(self.outputs()[-1:]), re.M)
@@ -78,7 +78,7 @@ class Responses(Conversation):
     def _call(self, command: str) -> tuple[str, Event]:
         if self.is_waiting():
             return "write_stdin", {"session_id": self._session(), "chars": "", "yield_time_ms": 30_000}
-        if any(tool.get("name") == "exec_command" for tool in self._request["tools"]):
+        if any(tool.get("name") == "exec_command" for tool in self.request["tools"]):
             return "exec_command", {"cmd": command, "yield_time_ms": 30_000}
         return "shell_command", {"command": command, "timeout_ms": TOOL_MILLISECONDS}
 
@@ -109,7 +109,7 @@ class Responses(Conversation):
 
 class Messages(Conversation):
     def _blocks(self, role: str) -> list[Any]:
-        said = (message["content"] for message in self._request["messages"] if message["role"] == role)
+        said = (message["content"] for message in self.request["messages"] if message["role"] == role)
         return [block for content in said if isinstance(content, list) for block in content]
 
     def outputs(self) -> list[str]:

@@ -73,8 +73,8 @@ def _model(keys: ModelKeys, *, rehearsal: bool) -> Model:
     key_variable = keys.key_variable or agents.KEY_VARIABLE
     if usual_url and not keys.base_url and key_variable != agents.KEY_VARIABLE and not rehearsal:
         raise CannotDo(
-            f"{agents.URL_VARIABLE} is set, and {keys.model:.60} has a key of its own but no base_url, so its "
-            "key could go to the wrong provider. Give it a base_url, or unset that variable."
+            f"{agents.URL_VARIABLE} is set, and {keys.model:.60} has a key of its own but no base_url, so "
+            "its key could go to the wrong provider. Give it a base_url, or unset that variable."
         )
     url = keys.base_url or usual_url
     return Model(agents.find(keys.agent), keys.model, keys.effort, key_variable, url, keys.price)
