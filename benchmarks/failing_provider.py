@@ -54,6 +54,7 @@ class Provider:
     fault: Callable[[Conversation], str | None] = lambda asked: None
     retry_after: str = "2"
     gap_seconds: float = 0  # between a reply's events
+    idle_tokens: int = 0  # written in each reply once the script is through, so that a budget ends the run
     keeps_requests: bool = True
     requests: list[bytes] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)  # of the last one
@@ -140,6 +141,9 @@ class _Api(scripted_model.Api):
 
     def _reply(self, asked: Conversation, fault: str | None) -> None:
         events = self.model.events(asked)
+        if self.model.is_through and self.provider.idle_tokens:
+            last: Any = events[-2] if isinstance(asked, Messages) else events[-1]["response"]
+            last["usage"]["output_tokens"] = self.provider.idle_tokens
         failure = {"type": "error"} | self._error("overloaded", asked)[1]
         if fault == "break_off":
             self._stream(events[:-2], whole=False)

@@ -1,6 +1,7 @@
 """What the tests of `run` share."""
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -8,14 +9,37 @@ import sys
 import time
 from pathlib import Path
 
+from ecg_edgebench.containers import janitor
+from ecg_edgebench.task.scaffold import create_task
 from stopping import as_in_a_terminal
 from support import cli
 
 
 def rehearsal(folder, task, agent, program, *more):
-    """The arguments. `--enable-internet` keeps SForge off this machine's firewall, and we seal the agent."""
-    flags = ["--rehearse", "--enable-internet", "--agent-program", program, "--delivery", folder]
+    flags = ["--rehearse", "--agent-program", program, "--delivery", folder]
     return ["run", task, "--agent", agent, *flags, *more]
+
+
+def program(folder, script, name="program"):
+    """A shell script in an agent's place."""
+    (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+    return folder / name
+
+
+@contextlib.contextmanager
+def small_delivery(client, folder, task_id):
+    create_task(folder / "task_repo", task_id)
+    assert cli("generate", cwd=folder).returncode == 0
+    yield folder
+    for image in client.images.list(f"*.{task_id}*"):
+        client.images.remove(image.tags[0])
+
+
+def left_behind(client, task_id, logs):
+    running = functools.partial(processes_with, f"SFORGE_LOG_DIR={logs}", "environ")
+    containers = client.api.containers(all=True, filters={"name": task_id})
+    within(2 * janitor.PATIENCE_SECONDS, lambda: not running())  # the janitor outlives its command by design
+    return [each["Names"] for each in containers] + running()
 
 
 def launched(arguments, logs, code=0, **options):
