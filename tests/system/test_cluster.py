@@ -10,7 +10,6 @@ import socket
 import subprocess
 import tarfile
 from pathlib import PurePosixPath
-from types import SimpleNamespace
 
 import pytest
 from sforge.harness.backend.k8s_backend import K8sBackend, K8sPodHandle
@@ -44,13 +43,33 @@ def test_the_pods_and_policies_of_long_task_ids_stay_apart(asked):
     names += [f"sforge.run.{task}_{number}.one-run" for number in (1, 2)]
     for name in names:
         pod = backend.create_container("image:tag", name)
-        backend.create_network_isolation(pod, [], SimpleNamespace(info=print)).apply()
+        backend.confine(pod, "192.0.2.1", [1, 2])
     made = [json.loads(line)["metadata"]["name"] for line in asked("manifests")]
-    assert len(set(made)) == 8 and max(map(len, made)) <= 63
+    assert len(set(made)) == 4 and made[::2] == made[1::2] and max(map(len, made)) <= 63
+    (allowed,) = json.loads(asked("manifests")[1])["spec"]["egress"]  # and no rule for port 53
+    assert allowed["to"] == [{"ipBlock": {"cidr": "192.0.2.1/32"}}] and len(allowed["ports"]) == 2
     backend.remove_container_by_name(names[0])
-    assert f"delete pod {made[0]} " in asked("arguments")[-1]
+    assert f"delete pod {made[0]} " in asked("arguments")[-2]
+    assert "delete networkpolicy" not in "".join(asked("arguments"))  # this kubectl still finds the pod
     theirs = K8sBackend(image_registry=CONFIG.k8s_image_registry)
     assert len({theirs.create_container("image:tag", name).name for name in names}) == 2
+
+
+def test_a_cluster_is_as_large_as_its_nodes_that_take_pods(tmp_path):
+    def node(cpu, memory, *effects):
+        taints = [{"effect": effect} for effect in effects]
+        return {"spec": {"taints": taints}, "status": {"allocatable": {"cpu": cpu, "memory": memory}}}
+
+    nodes = [
+        node("7500m", "33554432Ki"),
+        node("16", "64Gi", "PreferNoSchedule"),
+        node("4", "8G", "NoSchedule"),
+    ]
+    backend = cluster.connect(CONFIG)
+    (tmp_path / "kubectl").write_text(f"#!/bin/sh\necho '{json.dumps({'items': nodes})}'\n")
+    assert backend.size() == (23.5, 96)
+    (tmp_path / "kubectl").write_text("#!/bin/sh\nexit 1\n")
+    assert backend.size() is None
 
 
 def test_the_key_is_in_no_argument_of_kubectl(asked):

@@ -145,10 +145,12 @@ def test_an_agent_finds_no_key_and_no_way_out(docker_client, delivery, tmp_path,
         searching = f"""{ASK}
             echo made-up-key-$(date +%s) > /tmp/planted
             sudo grep -rsalE '{LIKE_THE_KEY}' -D skip --exclude-dir=proc --exclude-dir=sys {places}
-            {{ sudo cat /proc/*/environ; cat /proc/*/environ /proc/*/cmdline; }} 2>&- | grep -acE '{LIKE_THE_KEY}'
+            {{ sudo cat /proc/*/environ; cat /proc/*/{{environ,cmdline}}; }} 2>&- |
+                grep -acE '{LIKE_THE_KEY}'
             ls /sys/class/net; ls /run/relay | wc -l
             curl -s {provider.url}; echo "provider $?"
-            ask '{{"type": "web_search_20250305", "name": "web_search"}}' | grep -o 'would run at the provider'
+            ask '{{"type": "web_search_20250305", "name": "web_search"}}' |
+                grep -o 'would run at the provider'
             ask {OWN_TOOL} > /dev/null"""
         arguments = study(tmp_path, delivery, provider, program(tmp_path, searching), budget=1e-6)
         ((run, folder),) = launched(arguments, logs)

@@ -20,7 +20,7 @@ from ecg_edgebench.files import sha256
 KUBECTL_SECONDS = 120  # for the calls that SForge would let hang
 UPLOAD_SECONDS = 900  # an agent's program has hundreds of megabytes
 ATTEMPTS = 3
-NAME_LENGTH = 52  # SForge cuts at 63, and puts 11 characters before a pod's name to name its policy
+NAME_LENGTH = 63  # SForge cuts at 63
 _UPLOAD = '[ "$(id -u)" = 0 ] || as_root="sudo -n"; $as_root mkdir -p "${1%/*}" && $as_root dd bs=1M of="$1"'
 _UNITS = {
     "": 1,
@@ -68,7 +68,7 @@ class Cluster(K8sBackend):
         with contextlib.suppress(subprocess.TimeoutExpired):
             super().remove_container_by_name(pod_name(name))
             # Only once the pod is gone, so that its agent is never free.
-            if self._kubectl(["get", "pod", pod_name(name)], capture_output=True).returncode != 0:
+            if b"NotFound" in self._kubectl(["get", "pod", pod_name(name)], capture_output=True).stderr:
                 deleting = ["delete", "networkpolicy", pod_name(name), "--ignore-not-found"]
                 self._kubectl(deleting, capture_output=True)
 
