@@ -49,7 +49,7 @@ def test_the_pods_and_policies_of_long_task_ids_stay_apart(asked):
     (allowed,) = json.loads(asked("manifests")[1])["spec"]["egress"]  # and no rule for port 53
     assert allowed["to"] == [{"ipBlock": {"cidr": "192.0.2.1/32"}}] and len(allowed["ports"]) == 2
     backend.remove_container_by_name(names[0])
-    assert f"delete pod {made[0]} " in asked("arguments")[-2]
+    assert f"delete pod {made[0]} " in asked("arguments")[-1]
     assert "delete networkpolicy" not in "".join(asked("arguments"))  # this kubectl still finds the pod
     theirs = K8sBackend(image_registry=CONFIG.k8s_image_registry)
     assert len({theirs.create_container("image:tag", name).name for name in names}) == 2

@@ -38,6 +38,7 @@ def packages():
 def work(folder, seconds=100.0, dollars=7.0):
     """Leaves what SForge and the gateway would."""
     start = time.time() - seconds
+    (folder / "run_config.json").write_text(run_record.read(folder).model_dump_json())
     (folder / "started_at").write_text(f"some day\n{start}\n")
     (folder / "final_result.json").write_text(json.dumps({"runtime_seconds": seconds, "timed_out": True}))
     request = Request(ts=start, status=200, usage=Usage(output_tokens=1), dollars=dollars)

@@ -106,16 +106,16 @@ class _AtWork:
 
         return _Isolation(apply)
 
-    def exec_run_with_timeout(self, handle: Any, command: Any, timeout: int, **options: Any) -> Any:
+    def exec_run_with_timeout(self, handle: Any, cmd: Any, timeout: Any = 60, **options: Any) -> Any:
         attempt = super().exec_run_with_timeout  # type: ignore[misc]
         if not options.get("log_file"):  # only the agent has one
-            return attempt(handle, command, timeout, **options)
+            return attempt(handle, cmd, timeout, **options)
         began, stopping = time.monotonic(), options["shutdown_event"]
         while True:
             if self._has_started:
                 self._connect(handle)
             self._has_started = True
-            result = attempt(handle, command, max(1, timeout - (time.monotonic() - began)), **options)
+            result = attempt(handle, cmd, max(1, timeout - (time.monotonic() - began)), **options)
             if not result.timed_out:
                 stopping.wait(min(self._pause_after(result.elapsed_seconds), max(1, timeout)))
             elapsed = time.monotonic() - began
