@@ -349,3 +349,21 @@ def test_one_small_request_tells_a_wrong_key_model_or_address(upstream, dialect)
         fault(url=closed.url)
     with pytest.raises(WrongAddress, match="HTTP 404"):
         check(Provider(upstream.url, KEY, "m-1", CHAT))
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "fault"),
+    [
+        (400, "This organization has been disabled.", "key"),
+        (400, "You have reached your specified API usage limits.", "credit"),
+        (402, "Insufficient Balance", "credit"),
+        (400, "x/y is not a valid model ID", "model"),
+        (403, "Your input was flagged by moderation", None),
+        (404, "Previous response with id 'r' not found.", None),
+        (502, "<html>Bad gateway</html>", "outage"),
+        (200, '{"code": "rate_limit_exceeded"}', "rate_limit"),
+        (200, '{"code": "context_length_exceeded"}', None),
+    ],
+)
+def test_a_fault_is_the_providers_only_if_another_request_would_meet_it_too(status, said, fault):
+    assert faults.fault_of(status, said) == fault

@@ -201,3 +201,12 @@ def test_the_proofs_own_probe_finds_a_way_that_is_open(monkeypatch):
     unsealed = lambda command: subprocess.check_output([sys.executable, *command[1:]], text=True)  # noqa: E731
     with pytest.raises(RuntimeError, match="could reach more"):
         proof.seal_and_prove(unsealed, here, lambda: None)
+
+
+def test_a_fault_of_ours_costs_at_most_the_run_that_it_is_in(carried_out, capsys):
+    class Broken(list):
+        def pop(self, index):
+            raise ValueError(super().pop(index))
+
+    assert carried_out(endings={A: Broken(["odd"])}) == "am bm am"
+    assert "ValueError('odd')" in capsys.readouterr().err

@@ -77,7 +77,7 @@ class Account:
             self.refusals += 1
             if self.refusals > LOGGED_REFUSALS:
                 return
-        self.answers += bool(request.usage)
+        self.answers += bool(request.usage) and not request.side_work
         self.dollars += request.dollars or 0
         start, end = request.ts - request.lost_before_s, request.ts + request.lost_s
         if start < end:

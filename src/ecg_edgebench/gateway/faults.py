@@ -36,6 +36,7 @@ _MODEL = re.compile(
     r"|\bmodel\b.{0,100}(does not exist|not exist|not found)",
     re.IGNORECASE,
 )
+_ACCOUNT = re.compile(r"(organization|account)\b.{0,30}(disabled|deactivated|suspended)", re.IGNORECASE)
 _CONTENT = re.compile("moderation|flagged|content.policy|safety", re.IGNORECASE)
 _RATE = re.compile("rate.limit", re.IGNORECASE)
 _OUTAGE = re.compile("overloaded|api_error|server_error|timeout|unavailable", re.IGNORECASE)
@@ -61,7 +62,7 @@ def fault_of(status: int, said: str) -> Fault | None:
         return "credit"
     if status < 500 and _MODEL.search(said):
         return "model"
-    if status == 401 or (status == 403 and not _CONTENT.search(said)):
+    if status == 401 or _ACCOUNT.search(said) or (status == 403 and not _CONTENT.search(said)):
         return "key"
     if status == 429 or (status == 200 and _RATE.search(said)):
         return "rate_limit"

@@ -40,7 +40,7 @@ def show_news(task: Task, run: LaunchedRun, failure: Failure | None, restarts: i
     if failure:
         _show(task, run, "HELD", *trouble, f"as {failure}")
     else:
-        _show(task, run, "working" if run.started else "installing", *trouble)
+        _show(task, run, "working" if run.started else "starting", *trouble)
 
 
 def show_end(task: Task, run: LaunchedRun) -> None:

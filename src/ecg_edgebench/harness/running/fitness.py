@@ -94,9 +94,9 @@ def _size(plan: Plan, machine: Room) -> Iterator[str]:
         run = plan.record(plan.models[0], package)
         if package.cpus > machine.cores:
             yield f"{place} has {machine.cores:g} cores, and the judge of {run.task_id} needs {package.cpus}."
-        elif run.cpus > machine.cores:
-            yield (
-                f"{place} has {machine.cores:g} cores, too few for an agent with {run.cpus}. "
+        elif (needed := run.cpus if plan.backend == "docker" else room.cores(run)) > machine.cores:
+            yield (  # pods share no cores, so there the judge needs its own
+                f"{place} has {machine.cores:g} cores, and a run needs {needed}. "
                 "Use a larger machine, or lower --cpus."
             )
         if room.gib(run) > machine.gib:
@@ -114,6 +114,8 @@ def fitted(plan: Plan, client: docker.DockerClient, *, dry: bool = False) -> tup
     for_real = list(dict.fromkeys([*_delivery(plan), *_size(plan, machine)]))
     if not (plan.rehearsal or dry):
         refuse([*(each for model in plan.models for each in providers.mistakes(model)), *for_real])
+    elif plan.backend == "k8s" and not dry:  # its pods would wait for ever
+        refuse(list(_size(plan, dataclasses.replace(machine, disks={}))))
     for problem in for_real:
         progress(f"warning: a real run would be refused. {problem}")
     if plan.rehearsal and plan.backend == "docker":

@@ -30,6 +30,7 @@ from ecg_edgebench.results.requests import REQUEST_LOG, Ending
 LOOK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 600
 SAVING_SECONDS = 5  # for a stopped run to fetch its history, before its server stops
+ROUNDING_SECONDS = 2  # SForge rounds the time left down when it resumes an agent
 FALSE_STARTS = 3  # after which a program that has had no answer and submitted nothing is given up
 LEAST_HOLD_SECONDS = 900  # a short run is held to its end, as that costs little
 
@@ -64,8 +65,8 @@ class Run:
         try:
             try:
                 ending, problem = self._work(), None
-            except (CannotDo, OSError) as error:
-                ending, problem = "failed", str(error)
+            except Exception as error:  # whatever it is, the other runs go on
+                ending, problem = "failed", str(error) if isinstance(error, CannotDo) else repr(error)
             run_record.update(self.folder, ending=ending, problem=problem)
         finally:
             os.close(self._lock)
@@ -127,7 +128,7 @@ class Run:
 
     def _ending(self, agent: Child, server: Child, account: Account) -> Ending | None:
         plan, is_running, start = self._plan, agent.is_running, outcome.started_at(self.folder)
-        if start and time.time() >= start + plan.seconds:
+        if start and time.time() >= start + plan.seconds - (0 if is_running else ROUNDING_SECONDS):
             return "time"
         if account.is_spent:
             return "budget"
@@ -185,4 +186,5 @@ class Run:
         heartbeat = processes.HEARTBEAT_SECONDS if self._plan.rehearsal else HEARTBEAT_SECONDS
         if news != self._news or time.monotonic() - self._shown_at > heartbeat:
             self._news, self._shown_at = news, time.monotonic()
-            display.show_news(self._task, self.state(), trouble, restarts, account.refusals)
+            with contextlib.suppress(CannotDo, OSError):  # no run is lost for a line, as to a closed pipe
+                display.show_news(self._task, self.state(), trouble, restarts, account.refusals)

@@ -1,5 +1,6 @@
 """Starts the runs that a log folder lacks, as room comes free, until it has them all."""
 
+import contextlib
 import socket
 import threading
 from collections import Counter
@@ -131,12 +132,18 @@ class Study:
         with server.serving(listening_on) as gateway, ThreadPoolExecutor(MOST_AT_ONCE) as pool:
             shared = Shared(plan, gateway, listening_on, host, scripts, stopping)
             try:
-                self._tidy()
+                with self._logbook.locked():
+                    self._tidy()
                 while self._start_what_fits(shared, pool) or self._working:
                     if self._working:
                         wait(self._working, LOOK_SECONDS, FIRST_COMPLETED)
                     else:
                         stopping.wait(LOOK_SECONDS)
                     self._note_endings()
+            except Exception as error:
+                with contextlib.suppress(OSError):
+                    progress(f"No further run is started, and those under way go on: {error}")
+                wait(self._working)
+                raise
             finally:
                 stopping.set()
