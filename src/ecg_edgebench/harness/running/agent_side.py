@@ -23,8 +23,8 @@ SFORGES_RESUMES = 100  # after these it gives up, as it does after an attempt of
 QUICK_EXIT_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 30
 TAR_ATTEMPTS = 4
-# tar fails if a file's times change while it reads. A job in the background does that, and so does a
-# storage driver that reports a write late.
+# tar fails if a file's times change while it reads. A job in the background does that. So does
+# fuse-overlayfs: the first write to a file of the image copies its folder, whose new times show late.
 _CHANGED = "changed as we read it"
 _PATIENT_TAR = f"""
 tar() {{
