@@ -19,6 +19,7 @@ from ecg_edgebench.files import sha256
 
 KUBECTL_SECONDS = 120  # for the calls that SForge would let hang
 UPLOAD_SECONDS = 900  # an agent's program has hundreds of megabytes
+PULL_SECONDS = 1800  # and an image has gigabytes
 ATTEMPTS = 3
 NAME_LENGTH = 63  # SForge cuts at 63
 _UPLOAD = '[ "$(id -u)" = 0 ] || as_root="sudo -n"; $as_root mkdir -p "${1%/*}" && $as_root dd bs=1M of="$1"'
@@ -73,10 +74,14 @@ class Cluster(K8sBackend):
                 self._kubectl(deleting, capture_output=True)
 
     def start_container(self, handle: Any) -> None:
-        """A pod waits for its place for as long as that takes. SForge would give up after five minutes."""
-        reason = 'jsonpath={.status.conditions[?(@.type=="PodScheduled")].reason}'
-        asking = ["get", "pod", handle.name, "-o", reason]
-        while b"Unschedulable" in self._kubectl(asking, capture_output=True).stdout:
+        """A pod waits for its place, and then for its image. SForge would give up after five minutes."""
+        asking = ["get", "pod", handle.name, "-o", "jsonpath={.status.phase} {.status..reason}"]
+        deadline = time.monotonic() + PULL_SECONDS
+        while (state := self._kubectl(asking, capture_output=True).stdout).startswith(b"Pending"):
+            if b"Unschedulable" in state:
+                deadline = time.monotonic() + PULL_SECONDS
+            elif b"BackOff" in state or time.monotonic() > deadline:
+                break
             time.sleep(2)
         super().start_container(handle)
 
