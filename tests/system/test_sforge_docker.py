@@ -242,17 +242,15 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
 
 
 @pytest.mark.parametrize(
-    ("task_id", "agent", "program", "repeats", "graded"),
+    ("task_id", "agent", "graded"),
     [
-        (MITBIH, "codex", "codex", 1, 42.6081),
-        (FED, "claude-code", "claude", 2, 62.6016),
-        *thorough((COMPRESSION, "codex", "codex", 1, 6.3657)),
+        (MITBIH, "codex", 42.6081),
+        (FED, "claude-code", 62.6016),
+        *thorough((COMPRESSION, "codex", 6.3657)),
     ],
 )
-def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, program, repeats, graded):
-    arguments = rehearsal(readme(task_id), task_id, agent, agents / program, "--repeats", repeats)
-    runs = launched(arguments, tmp_path)
-    assert len({folder for _, folder in runs}) == repeats
+def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, graded):
+    runs = launched(rehearsal(readme(task_id), task_id, agent, agents), tmp_path)
     ranked = without_reference(tmp_path, task_id)
     for run, folder in runs:
         # Scores can differ between processors in the first decimal.
@@ -263,14 +261,10 @@ def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, progra
         assert "npm install -g" in (folder / "run_agent.log").read_text()
         assert "The interface is in order" in (folder / "agent_output.txt").read_text()
         assert "solution/FINAL" in (folder / "submissions/agent-1/allowed_files.txt").read_text()
-    assert [(row["agent"], row["model"], row["runs"]) for row in ranked["models"]] == [
-        (agent, "scripted", repeats)
-    ]
+    assert [(row["agent"], row["model"], row["runs"]) for row in ranked["models"]] == [(agent, "scripted", 1)]
     for row in ranked["runs"]:
         assert (row["round"], row["counted"], row["submissions"]) == ("agent-1", True, 1)
-        assert flags(row) == {"stopped", "internet_on", "other_settings"} and 0 < row["seconds"] < 900
-        # codex tells its tokens only when it exits, which SForge's stop hook never lets it do.
-        assert row["tokens"] is None if agent == "codex" else row["tokens"] > 10_000
+        assert flags(row) == set() and 0 < row["seconds"] < 900 and row["tokens"] > 10_000
 
 
 @pytest.fixture(scope="module")

@@ -42,8 +42,7 @@ class Standing:
 
     def is_for(self, run: AgentRun) -> bool:
         record = self.record
-        wanted = settings.of_sforge(self.package.task, {}, record, record.task_version)
-        is_alike = run.task.id == record.task_id and not verdict.against_settings(run, wanted)
+        is_alike = run.task.id == record.task_id and run.settings == settings.of_record(record)
         return is_alike and run.contestant == Contestant(record.agent, record.model, record.effort)
 
 
