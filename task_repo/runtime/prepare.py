@@ -21,7 +21,9 @@ from runtime.sources.progress import say
 _DOWNLOADS, _UNFINISHED = ".downloads", ".unfinished"
 
 
-def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | None = None) -> None:
+def prepare(
+    settings: Settings, data: Path, names: list[str], mirror: Path | None = None, *, in_image: bool = False
+) -> None:
     """With `mirror`, parts that have sources are built in any case: only that shows what they read."""
     data.mkdir(parents=True, exist_ok=True)
     downloads, lock = data / _DOWNLOADS, os.open(data, os.O_RDONLY)
@@ -43,7 +45,7 @@ def prepare(settings: Settings, data: Path, names: list[str], mirror: Path | Non
             build.try_sources()
         while builds:  # each is let go when it is done, with its mapped arrays
             build = builds.pop(0)
-            _build(settings, data, build, keep=build.name not in whole)
+            _build(settings, data, build, keep=build.name not in whole, in_image=in_image)
             if mirror:
                 raw_files.copy_to_mirror(build.fetched, mirror)
             raw_files.finish(downloads, build.name)
@@ -65,7 +67,7 @@ def _is_whole(folder: Path) -> bool:
     return True
 
 
-def _build(settings: Settings, data: Path, build: Build, *, keep: bool) -> None:
+def _build(settings: Settings, data: Path, build: Build, *, keep: bool, in_image: bool) -> None:
     say(f"Preparing {build.name}")
     spec, unfinished = settings.parts[build.name], data / _UNFINISHED
     shutil.rmtree(unfinished, ignore_errors=True)
@@ -73,7 +75,7 @@ def _build(settings: Settings, data: Path, build: Build, *, keep: bool) -> None:
     builder = resolve(spec["builder"])
     build.download_pinned()
     builder(build)
-    build.finish()
+    build.finish(in_image=in_image)
     if keep:
         shutil.rmtree(data / spec["folder"], ignore_errors=True)
         unfinished.rename(data / spec["folder"])
@@ -105,7 +107,13 @@ def main(*arguments: str) -> int:
     linux.keep_freed_memory()
     settings = load_settings()
     try:
-        prepare(settings, given.data, given.parts or list(settings.parts), given.write_mirror)
+        prepare(
+            settings,
+            given.data,
+            given.parts or list(settings.parts),
+            given.write_mirror,
+            in_image=not given.parts,
+        )
         if not given.parts:
             # An image's build. Raw files hold labels of records outside its parts, so none may stay.
             shutil.rmtree(given.data / _DOWNLOADS, ignore_errors=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 Listed = Mapping[str, str]  # a record as task.yaml lists it: `name`, `subject`, and perhaps `source`
+ALIAS = "of-"  # with a record's name after it, this stands for that record's subject
 
 
 def subject_key(subject: str) -> str:
@@ -49,6 +50,24 @@ def distinct_subjects(records: Sequence[Listed]) -> list[str]:
         f"{source}/{key}" if sources[key] > 1 else record["subject"]
         for record, (source, key) in zip(records, pairs, strict=True)
     ]
+
+
+def aliases(records: Sequence[Listed]) -> list[str]:
+    """For each record, a name for its subject that says nothing but which records are that subject's.
+
+    A digest of a patient's number would not do, since anyone can try all numbers.
+
+    >>> aliases([{"name": name, "subject": who} for name, who in ("a7", "b7", "cc", "d8")])
+    ['of-a', 'of-a', 'c', 'of-d']
+    """
+    first: dict[tuple[str, str], str] = {}
+    for record in records:
+        first.setdefault(_person(record), ALIAS + record["name"])
+    for record in records:
+        name = PurePosixPath(record["name"])
+        if subject_key(record["subject"]) in (subject_key(str(name)), subject_key(name.name)):
+            first[_person(record)] = record["subject"]  # a record's name, which is no secret
+    return [first[_person(record)] for record in records]
 
 
 def short_names(records: Sequence[Listed]) -> list[str]:

@@ -10,7 +10,8 @@ from ecg_edgebench import paths
 from ecg_edgebench.delivery import sforge1
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import new_folder, write_tree
-from ecg_edgebench.task import benchmark
+from ecg_edgebench.shared import subjects
+from ecg_edgebench.task import benchmark, listed_records
 from ecg_edgebench.task.bundles import Package
 from ecg_edgebench.task.model import PartSpec
 from ecg_edgebench.task.spec import Source
@@ -103,7 +104,39 @@ def _refuse_private_names(packages: list[Package], files: dict[str, str]) -> Non
                 )
 
 
+def _locates(record: dict[str, str], cell: str) -> bool:
+    """Whether it is a digest or a path of the record, and so can be no label."""
+    return (
+        bool(re.fullmatch(r"[0-9a-f]{64}", cell))
+        or PurePosixPath(cell).stem == PurePosixPath(record["name"]).stem
+    )
+
+
+def _refuse_private_cells(package: Package) -> None:
+    """A task's file lists its records, so that each image can be built from it."""
+    task = package.task
+    for part in package.parts:
+        records = listed_records.for_images(task, part)
+        cells = ((r, column) for r in records for column in r if column not in listed_records.ALWAYS)
+        if column := next((column for r, column in cells if r[column] and not _locates(r, r[column])), None):
+            raise CannotDo(
+                f"{task.id}.json would publish the column `{column}` of the part {part.name}, which may be a "
+                "label. Move it into a table among the source's files, such as that of protocol.table."
+            )
+        if not listed_records.has_aliases(part) and any(
+            subjects.subject_key(record["subject"]) != subjects.subject_key(alias)
+            for record, alias in zip(records, subjects.aliases(records), strict=True)
+        ):
+            raise CannotDo(
+                f"{task.id}.json would publish the patients' numbers of the part {part.name}, since an "
+                f"earlier release pinned it with them. Delete {part.pin_file}, and run "
+                f"`ecg-edgebench data {task.id} --cohort {package.cohort.name} --pin`."
+            )
+
+
 def export(packages: list[Package], out: Path) -> None:
+    for package in packages:
+        _refuse_private_cells(package)
     first = packages[0]
     files = {
         "README.md": card(packages),

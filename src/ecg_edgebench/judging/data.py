@@ -8,7 +8,7 @@ from ecg_edgebench.files import read_versioned, to_json, write_atomically
 from ecg_edgebench.judging.overlap import refuse_shared_recordings
 from ecg_edgebench.judging.staging import MANIFEST, part_folder, staged
 from ecg_edgebench.schema import parse
-from ecg_edgebench.task import bundles, identity, people
+from ecg_edgebench.task import bundles, identity, listed_records, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.spec import Pin
 
@@ -28,7 +28,8 @@ def _write_pin(task: Task, part: PartSpec, folder: Path) -> None:
         "records_sha256": part.records_sha256,
         "recipe_sha256": part.recipe_sha256(task.protocol),
         "builder_sha256": identity.of_builder(task, part),
-        "subjects": people.as_built(task, part, manifest.get("info")),
+        "subjects": people.as_built(task, part, manifest),
+        "aliased": listed_records.has_aliases(part) or None,
     }
     write_atomically(part.pin_file, to_json(parse(Pin, found, folder).model_dump(exclude_none=True)))
 

@@ -59,7 +59,7 @@ class Stage:
             return part.pin.subjects
         folder = self.folders.get(part.name) or part_folder(self.task, part, all_code(self.task), self.data)
         with contextlib.suppress(CannotDo):  # not prepared, or damaged, which its reader will say
-            return people.as_built(self.task, part, read_versioned(folder / MANIFEST).get("info"))
+            return people.as_built(self.task, part, read_versioned(folder / MANIFEST))
         return None
 
     def refuse_shared_subjects(self) -> None:

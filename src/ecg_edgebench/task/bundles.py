@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import JUDGE_HOME
-from ecg_edgebench.task import identity, imports, sources
+from ecg_edgebench.task import identity, imports, listed_records, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
 
@@ -88,6 +88,7 @@ def parts_in(cohort: CohortSpec, roles: Iterable[str]) -> list[PartSpec]:
 
 
 def part_settings(part: PartSpec) -> dict[str, object]:
+    """All that defines a part. Images get less: see `_shipped`."""
     return {
         "builder": part.builder,
         "sources": part.sources,
@@ -95,6 +96,12 @@ def part_settings(part: PartSpec) -> dict[str, object]:
         "options": part.options,
         "pin": part.pin and part.pin.model_dump(include={"sha256", "files"}),
     }
+
+
+def _shipped(task: Task, part: PartSpec) -> dict[str, object]:
+    shipped = part_settings(part) | {"records": listed_records.for_images(task, part)}
+    shipped |= {"aliased": True} if listed_records.has_aliases(part) and part.sources else {}
+    return shipped | ({"being_pinned": True} if part.needs_pin and not part.pin else {})
 
 
 def _settings(
@@ -126,11 +133,7 @@ def _settings(
             )
             for name in sorted({source for part in parts for source in part.sources})
         },
-        "parts": {
-            p.name: {"folder": folders.get(p.name, p.name), **part_settings(p)}
-            | ({"being_pinned": True} if p.needs_pin and not p.pin else {})
-            for p in parts
-        },
+        "parts": {p.name: {"folder": folders.get(p.name, p.name), **_shipped(task, p)} for p in parts},
     }
     return {SETTINGS_FILE: _render(settings) + "\n"}
 

@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from pydantic import JsonValue
-
-from ecg_edgebench.files import sha256
+from ecg_edgebench.files import Json, sha256
 from ecg_edgebench.shared import subjects
 from ecg_edgebench.task.model import PartSpec, Task
 
@@ -25,18 +23,30 @@ def _mark(task: Task, source: str, subject: str) -> str:
     return sha256(f"{_dataset(task, source)}/{subjects.subject_key(subject)}")[:16]
 
 
-def as_built(task: Task, part: PartSpec, info: JsonValue) -> dict[str, str] | None:
+def _listed(task: Task, part: PartSpec) -> dict[str, str]:
+    marks = {}
+    for record in part.records:
+        source = record.get("source") or next(iter(part.sources), _SYNTHETIC)
+        source = source.lower() if source.lower() in part.sources else source
+        marks[f"{source}/{record['name']}"] = _mark(task, source, record["subject"])
+    return marks
+
+
+def as_built(task: Task, part: PartSpec, manifest: Json) -> dict[str, str] | None:
     """Each record's mark, if the builder has stored `names` and their `subjects` in the part's `info`."""
+    info = manifest.get("info")
     names, people = (info.get(key) if isinstance(info, dict) else None for key in ("names", "subjects"))
+    people = manifest.get("true_subjects") or people
     if not (isinstance(names, list) and isinstance(people, list) and len(names) == len(people)):
         return None
-    found = {}
+    found, listed = {}, _listed(task, part)
     for name, subject in zip(map(str, names), map(str, people), strict=True):
         named = name.partition("/")[0]
         source = named if len(part.sources) > 1 and named in part.sources else None
         name, subject = (text.removeprefix(f"{source}/") if source else text for text in (name, subject))
         source = source or next(iter(part.sources), _SYNTHETIC)
-        found[f"{source}/{name}"] = _mark(task, source, subject)
+        is_alias = subject.startswith(subjects.ALIAS) and f"{source}/{name}" in listed
+        found[f"{source}/{name}"] = listed[f"{source}/{name}"] if is_alias else _mark(task, source, subject)
     return found
 
 
@@ -51,12 +61,7 @@ def of_marks(task: Task, marks: Mapping[str, str]) -> dict[str, set[str]]:
 
 def known(task: Task, part: PartSpec) -> People:
     """Without its data. Empty for a part that neither lists its records nor has them in its pin."""
-    listed = {}
-    for record in part.records:
-        source = record.get("source") or next(iter(part.sources), _SYNTHETIC)
-        source = source.lower() if source.lower() in part.sources else source
-        listed[f"{source}/{record['name']}"] = _mark(task, source, record["subject"])
-    found = of_marks(task, listed)
+    found = of_marks(task, _listed(task, part))
     for name, marks in of_marks(task, (part.pin and part.pin.subjects) or {}).items():
         found[name] = found.get(name, set()) | marks
     return found

@@ -244,6 +244,8 @@ class Pin(Written):
     """Of the task's own code behind the builder, when that last gave these arrays."""
     subjects: dict[str, str] | None = None
     """For each <source>/<record>, a digest of its subject, where the builder has stored those."""
+    aliased: bool | None = None
+    """Whether the part knows its subjects only by aliases. An earlier release's does not."""
     sha256: Digest
     """Of the whole prepared part."""
     counts: Json

@@ -118,5 +118,6 @@ def store(build: Build, recordings: Iterable[tuple[Recording, str]]) -> None:
     build.save(f"signals.{number}", np.concatenate(block))
     build.save("places", np.array(places, np.int64))
     build.save("targets", np.array(values))
-    build.info |= {"names": names, "subjects": subjects, "layouts": list(layouts)}
+    build.store_subjects(names, subjects)
+    build.info["layouts"] = list(layouts)
     build.counts = {"records": len(names), "subjects": len(set(subjects))}

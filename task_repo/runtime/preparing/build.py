@@ -28,7 +28,7 @@ from runtime.sources.fetch import (
 from runtime.sources.parallel import in_order
 from runtime.sources.progress import Meter, Pace, megabytes, say
 from runtime.sources.raw_files import SCRATCH
-from runtime.subjects import short_names
+from runtime.subjects import aliases, short_names
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -40,7 +40,8 @@ class Build:
 
     Attributes:
         name: The part's name.
-        records: Its records, each with `name` and `subject`, and the other columns of its CSV file.
+        records: Its records, each with `name`, an alias as `subject`, and those other columns of its CSV file
+            that the task's own code, its protocol or its options name.
         sources, options, protocol: As in `task.yaml`.
         info: JSON to store with the arrays.
         counts: Figures to show to maintainers.
@@ -60,6 +61,8 @@ class Build:
         self.scratch = downloads / SCRATCH  # shared by one run's parts; outlives a failed run
         self.if_not_pinned = ""  # the builder's own explanation of a part that differs from its pin
         self.fetched: dict[str, Path] = {}  # by their names in a mirror
+        self.true_subjects: list[str] = []  # for the check of the split, and for no image
+        self._aliased = bool(spec.get("aliased"))
         self._folder = folder
         self._pin: dict[str, Any] | None = spec["pin"]
         self._paths = {source: settings.sources[source]["path"] for source in self.sources}
@@ -134,6 +137,12 @@ class Build:
             (each["name"], source): short for each, short in named for source in (None, each.get("source"))
         }
 
+    def store_subjects(self, names: Sequence[str], subjects: Sequence[str]) -> None:
+        """Put `names` and their `subjects` into `info`. A patient's own number is stored as an alias."""
+        listed = [{"name": name, "subject": subject} for name, subject in zip(names, subjects, strict=True)]
+        self.info |= {"names": list(names), "subjects": aliases(listed) if self._aliased else list(subjects)}
+        self.true_subjects = list(subjects)
+
     def warn(self, message: str) -> None:
         """Tell the author of something that is allowed, but probably a mistake."""
         say(f"warning: {self.name}: {message}")
@@ -199,7 +208,7 @@ class Build:
             ):
                 pass
 
-    def finish(self) -> None:
+    def finish(self, *, in_image: bool = False) -> None:
         for name, array in self._allocated.items():
             array.flush()
             self._arrays[name] = array_digest(array)
@@ -230,4 +239,6 @@ class Build:
             "counts": self.counts,
             "files": self._pin["files"] if self._pin else self._files,
         }
+        if self._aliased and self.true_subjects and not in_image:
+            manifest["true_subjects"] = self.true_subjects
         (self._folder / MANIFEST).write_text(json.dumps(manifest, sort_keys=True), encoding="utf-8")
