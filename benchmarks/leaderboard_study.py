@@ -30,6 +30,7 @@ def predict(model, record):
 def write_run(folder: Path, number: int) -> None:
     folder.mkdir(parents=True)
     (folder / "started_at").write_text("\n0\n")
+    (folder / "final_result.json").write_text("{}")
     (folder / "run_config.json").write_text(json.dumps({"task_id": "study", "model": f"model {number % 3}"}))
     for at in range(ROUNDS):
         (place := folder / f"submissions/agent-{at + 1}").mkdir(parents=True)

@@ -1,7 +1,8 @@
 """How often the leaderboard's ranks err, on simulated boards. Prints a Markdown table.
 
 Exits 1 unless alike models get different ranks on at most 8% of boards, a gap of four standard deviations
-is found on at least 85%, and intervals cover the true mean in at least 90% of normal cases.
+is found on at least 85%, and intervals cover the true mean in at least 90% of normal cases. With one
+run of each model, no board may show a difference.
 """
 
 import argparse
@@ -93,6 +94,12 @@ def shares(random: Random, case: Case, models: int, boards: int, *, overall: boo
     return list(100 * np.mean(outcomes, axis=0))
 
 
+def single_runs_differ(random: Random) -> bool:
+    runs = task_runs(random, CASES[0], 8, 0)
+    ranking = Ranking([{model: own[:1] for model, own in runs.items()}], SCALE)
+    return max(ranking.ranks().values()) > 1
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boards", type=int, default=1000)
@@ -116,7 +123,9 @@ def main() -> int:
                     f"| {'Overall' if overall else 'One task'} | {case.name} | {models} | {figures} |",
                     flush=True,
                 )
-    return 0 if met else 1
+    apart = sum(single_runs_differ(random) for _ in range(arguments.boards))
+    print(f"\nWith one run of each of eight alike models, {apart} boards show a difference.")
+    return 0 if met and not apart else 1
 
 
 if __name__ == "__main__":

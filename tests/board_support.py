@@ -59,6 +59,7 @@ def costing(dollars, ts=0):
 class Scripted:
     def __init__(self, task, own):
         self.task = task
+        own = {name: own["trivial"] for name in task.solutions if name.startswith("trivial")} | own
         self.own = {require_solution(task, name).sha256: {"final": final} for name, final in own.items()}
 
     def known(self, digest, cohort):
@@ -111,10 +112,10 @@ class Scripted:
     attempt = __call__
 
 
-def leaderboard(*paths, scales=None, own=None, hours=(2, 12), exclude=(), out=None, **more):
+def leaderboard(*paths, scales=None, own=None, hours=(2, 12), exclude=(), out=None, repo=REPO, **more):
     """`scales` and `own` are by task id."""
     rules = Rules(hours, exclude if isinstance(exclude, dict) else dict.fromkeys(exclude, ""), **more)
-    (studies, skipped), boards = read_study(paths, REPO, rules), {}
+    (studies, skipped), boards = read_study(paths, repo, rules), {}
     for name, study in studies.items():
         task = dataclasses.replace(study.task, scale=(scales or {}).get(name, study.task.scale))
         study = dataclasses.replace(
@@ -124,7 +125,7 @@ def leaderboard(*paths, scales=None, own=None, hours=(2, 12), exclude=(), out=No
         boards[name] = rank_task(study, judge, judge, with_hours(rules, studies), Jobs())
     ranked = leaderboard_of(boards, skipped)
     if out:
-        publish(ranked, boards, REPO, out)
+        publish(ranked, boards, repo, out)
     return ranked
 
 

@@ -93,7 +93,7 @@ def _writing_in(place: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in DISK_FULL and not error.filename:
+        if error.errno in (*DISK_FULL, errno.EFBIG) and not error.filename:
             error.filename = str(place)
         raise
 

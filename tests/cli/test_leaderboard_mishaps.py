@@ -7,14 +7,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
+from ecg_edgebench.judging.output import FULL_RESULT
 from ecg_edgebench.judging.submissions import pack, solution_files
 from ecg_edgebench.task.scaffold import create_task
-from support import cli, load, replace_in, write_run
+from support import cli, judged, load, replace_in, write_run
 
 LIMIT = 15
 COMMAND = ["leaderboard", "logs", "--no-docker", "--jobs", "1", "--json"]
@@ -121,3 +123,52 @@ def test_an_evaluator_that_is_edited_during_a_call_leaves_no_trace(study, call):
     finally:
         evaluator.write_text(original)
     assert board == study[2] == plain(study)
+
+
+def ticking(seconds):
+    """Work in small steps, which a halted machine holds up. It leaves the cores to others."""
+    return f"\nimport time\nfor _ in range({round(100 * seconds)}): time.sleep(0.01)\n".encode()
+
+
+def at_half_speed(command, cwd):
+    """Every process of the command is halted for half of the time."""
+    with tempfile.TemporaryFile("w+") as printed:
+        with subprocess.Popen(
+            [sys.executable, "-m", "ecg_edgebench", *command], cwd=cwd, stdout=printed
+        ) as process:
+            while process.poll() is None:
+                send(everyone := family(process.pid), signal.SIGSTOP)
+                time.sleep(0.25)
+                send(everyone, signal.SIGCONT)
+                time.sleep(0.25)
+        printed.seek(0)
+        return json.load(printed)
+
+
+@pytest.mark.thorough
+def test_an_entry_scores_the_same_at_half_speed_and_one_that_is_too_slow_still_fails(tmp_path, monkeypatch):
+    limit = 30
+    monkeypatch.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
+    folder = create_task(tmp_path / "task_repo", "mine")
+    shutil.rmtree(folder / "reference")
+    replace_in(folder / "task.yaml", "seconds: 600", f"seconds: {limit}")
+    source = solution_files(load("mine", tmp_path / "task_repo"), "trivial")["model.py"]
+    true = judged("trivial", task="mine", cohort="final", cwd=tmp_path)
+    # The second is quick on its feedback, and slow only on the leads of `final`.
+    only_on_final = b"""
+right, waited = predict, []
+def predict(model, record):
+    if record.leads[0] != "MLII" and not waited:
+        waited.append(exec(%r))
+    return right(model, record)
+""" % ticking(limit)
+    usual = 0.8 * limit - true["seconds"]
+    for name, more in (("fits", ticking(usual)), ("too_slow", ticking(0.4 * limit) + only_on_final)):
+        run = write_run(tmp_path / "logs" / name, "mine", [(pack({"model.py": source + more}), 28, 1)])
+        place = run / "mine/submissions/agent-1"
+        feedback = judged(place / "submission.tar.gz", task="mine", cohort="official", cwd=tmp_path)
+        (place / "test_output.txt").write_text(FULL_RESULT + json.dumps(feedback))
+        print(name, "took", feedback["seconds"], "of", limit, "s on its feedback")
+    fits, too_slow = at_half_speed(COMMAND, tmp_path)["tasks"]["mine"]["runs"]
+    assert (fits["final"], fits["flags"]) == (true["score"], [])
+    assert [flag["id"] for flag in too_slow["flags"]] == ["invalid_on_final"] and too_slow["counted"]

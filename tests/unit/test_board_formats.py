@@ -21,6 +21,7 @@ from support import MITBIH
 def test_a_models_name_stays_text_in_every_table_and_figure(tmp_path, name):
     a_run(tmp_path, "@run", 50, model=name, agent="@agent")
     a_run(tmp_path, "other", 30)
+    a_run(tmp_path, "again", 31)
     board = leaderboard(tmp_path, hours=(0.5, 2))
     sheets = {file: next(csv.DictReader(io.StringIO(text))) for file, text in as_csv(board).items()}
     for row in sheets.values():
@@ -32,7 +33,7 @@ def test_a_models_name_stays_text_in_every_table_and_figure(tmp_path, name):
         *("interval_low", "interval_high", "feedback"),
     ]
     assert (row["final"], row["final_0.5h"], row["feedback_0.5h"]) == ("50.0", "20.0", "")
-    assert row["ranked_by"] == sheets["overall.csv"]["ranked_by"] == "patients"
+    assert row["ranked_by"] == sheets["overall.csv"]["ranked_by"] == "runs_and_patients"
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(as_markdown(board))
     cells = [token.children for token in tokens if token.type == "inline"]
     assert {part.type for cell in cells for part in cell} == {"text"}

@@ -12,15 +12,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from board_support import OWN, Scripted, a_run, costing, entry, leaderboard, with_gateway
-from ecg_edgebench.analysis.runs import verdict
+from ecg_edgebench.analysis.runs import read_run, verdict
 from ecg_edgebench.errors import CannotDo
+from ecg_edgebench.harness.running import outcome
 from ecg_edgebench.judging.output import FULL_RESULT
 from ecg_edgebench.judging.submissions import require_solution
+from ecg_edgebench.paths import Repo
 from ecg_edgebench.report import captions
 from ecg_edgebench.report.markdown import as_markdown
 from ecg_edgebench.results import Scale
 from ecg_edgebench.task.instructions import agent_prompt
-from support import FED, MITBIH, load, write_run
+from support import FED, MITBIH, ROOT, copy_task, load, write_run
 
 MILLIVOLTS = Scale("rmse", "minimize", 0.002, "mV", 0.5, 0)
 RATIO = Scale("ratio", "maximize", 0.2, "", 1, 100, log=True)
@@ -136,7 +138,6 @@ def test_overall_points_run_from_the_better_floor_to_the_reference_on_each_tasks
     ]
     before = 100 * math.log(1.5 / 4) / math.log(16) / 2
     assert [point.points for point in ranked.overall[0].curve] == pytest.approx([before, 100], abs=1e-3)
-    assert ranked.overall_differences[0].gain == 137.5
 
 
 def test_an_error_in_millivolts_keeps_its_digits(tmp_path):
@@ -314,7 +315,9 @@ def test_unfair_runs_change_no_figure_and_a_fair_run_without_an_entry_lowers_its
         before = leaderboard(logs, hours=())
         for at, (kind, model) in enumerate(unfair):
             UNFAIR[kind](functools.partial(a_run, logs, f"unfair{at}", 99, model=model))
-        a_run(logs, "of_another_task", 99, FED, internet=True)
+        a_run(
+            logs, "of_another_task", 99, FED, **{"internet": True} if len(unfair) % 2 else {"timeout": 86400}
+        )
         assert figures_of(leaderboard(logs, hours=())) == figures_of(before)
         write_run(logs / "idle", MITBIH, [], model=(model := fair[0][0]))
         then, now = ({row.model: row.points for row in each.overall} for each in (before, leaderboard(logs)))
@@ -334,4 +337,30 @@ def test_with_one_run_of_each_no_model_is_apart_however_far_their_scores_lie(tmp
         a_run(tmp_path, f"run{at}", 25 + 10 * at, model=f"m{at}")
     ranked = leaderboard(tmp_path)
     assert {row.rank for row in [*ranked.overall, *ranked.tasks[MITBIH].models]} == {1}
-    assert {pair.more_runs for pair in ranked.overall_differences} == {None}
+    assert ranked.overall_differences == ranked.tasks[MITBIH].differences == []
+
+
+def test_the_best_trivial_answer_is_the_zero_of_the_points(tmp_path):
+    (copy_task(tmp_path) / "solutions/trivial_other.py").write_text("fit = len\n")
+    a_run(tmp_path / "logs", "a", 70)
+    own = {MITBIH: OWN | {"trivial_other": 60}}
+    ranked = leaderboard(tmp_path / "logs", own=own, repo=Repo(tmp_path / "task_repo"))
+    assert (ranked.overall[0].points, ranked.tasks[MITBIH].anchors["trivial_other"].final) == (50, 60)
+
+
+def test_run_and_leaderboard_agree_on_every_run_folder(tmp_path):
+    for real in (ROOT / "tests/real_runs").glob("**/run_config.json"):
+        sealed = shutil.copytree(real.parent, tmp_path / real.parents[1].name / real.parent.name)
+        config = json.loads(real.read_text()) | {"internet": False}
+        (sealed / real.name).write_text(json.dumps(config))
+        for archive in sealed.glob("submissions/*/"):  # which this test's judge can read
+            (archive / "submission.tar.gz").write_bytes(entry(50))
+            (archive / "run_instance.log").unlink(missing_ok=True)
+    for kind, make in UNFAIR.items():
+        make(functools.partial(a_run, tmp_path, kind, 50))
+    rows = leaderboard(tmp_path, counting=["other_settings"]).tasks.values()
+    on_board = {row.run_id: (row.counted, row.dollars, row.lost_seconds) for each in rows for row in each.runs}
+    tasks = {task: load(task) for task in (MITBIH, FED)}
+    states = (outcome.state(read_run(tasks[folder.name], folder)) for folder in tmp_path.glob("*/*"))
+    assert on_board == {each.run_id: (each.counted, each.dollars, each.lost_seconds) for each in states}
+    assert len(on_board) == 13 + len(UNFAIR) and on_board["sound"][0] and not on_board["no-credit"][0]

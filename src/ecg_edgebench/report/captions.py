@@ -78,24 +78,19 @@ def of_task(board: TaskBoard) -> str:
 
 def of_overall(ranked: Leaderboard) -> str:
     outside = [name for name in ranked.tasks if name not in ranked.overall_tasks]
-    by_settings = defaultdict(list)
-    for task in ranked.overall_tasks:
-        by_settings[_settings(ranked.tasks[task], with_version=False)].append(task)
+    first = ranked.tasks[ranked.overall_tasks[0]] if ranked.overall_tasks else None
     return _joined(
-        "Overall points: the mean over the tasks, where the better of the starter and the trivial answer has "
+        "Overall points: the mean over the tasks, where the best of the starter and the trivial answers has "
         "0 and the reference 100.",
         _cost(ranked.overall),
-        *(
-            f"Runs{' of ' + ', '.join(tasks) if len(by_settings) > 1 else ''} had {settings}."
-            for settings, tasks in by_settings.items()
-            if settings
-        ),
+        first and first.settings and f"Runs had {_settings(first, with_version=False)}.",
         _counted_anyway(ranked.tasks.values()),
         method(ranked.overall_ranked_by),
         any(row.rank is None for row in ranked.overall)
         and "A model without a counted run of every task has no overall rank.",
         outside
-        and f"Not in it, for want of a counted run or a reference that beats both: {', '.join(outside)}.",
+        and "Not in it, for want of counted runs with these settings or of a reference above 0: "
+        + f"{', '.join(outside)}.",
         ranked.incomplete and INCOMPLETE,
     )
 

@@ -119,10 +119,17 @@ class _Layout:
         yield from (r"\bottomrule", r"\end{tabular*}")
 
 
+def _layouts(table: Table) -> list[_Layout]:
+    """If the columns do not fit side by side, the minor ones follow in a table of their own."""
+    every, width = range(len(table.shown)), partial(_width, table)
+    kinds = [[at for at in every if table.shown[at].minor == minor] for minor in (False, True)]
+    sets = [list(every)] if sum(map(width, every)) <= LINE - RANK else filter(None, kinds)
+    return [_Layout(table, columns) for own in sets for columns in _batches(own, width, LINE - RANK)]
+
+
 def _floats(table: Table, caption: str, notes: str) -> Iterator[str]:
-    """Notes that do not fit under the last rows follow as text, which can break across pages."""
-    filled = range(len(table.shown))
-    layouts = [_Layout(table, columns) for columns in _batches(filled, partial(_width, table), LINE - RANK)]
+    """Notes that do not fit under the last rows follow them, as text if they must break across pages."""
+    layouts = _layouts(table)
     room, name = PAGE - 3 - _caption_lines(caption), rf"Table~\ref{{tab:{table.label}}}"
     parts = [(layout, rows) for layout in layouts for rows in _batches(table.rows, layout.height, room)]
     inside = sum(map(parts[-1][0].height, parts[-1][1])) + _lines(notes, LINE) <= room
@@ -135,7 +142,9 @@ def _floats(table: Table, caption: str, notes: str) -> Iterator[str]:
             yield rf"\par\smallskip\raggedright {text(notes)}"
         yield from (r"\end{table}", "")
     if notes and not inside:
-        yield from (rf"{{\footnotesize\raggedright\noindent Notes on {name}: {text(notes)}\par\medskip}}", "")
+        block = rf"{{\footnotesize\raggedright\noindent Notes on {name}: {text(notes)}\par\medskip}}"
+        floats = _lines(notes, LINE) <= PAGE - 3  # and so cannot come before its table
+        yield from (r"\begin{table}[!htbp]", block, r"\end{table}", "") if floats else (block, "")
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -58,7 +58,11 @@ class RunPages:
         own = [self._models[run.key]] if run.key in self._models else []
         models = own + [model for model in self._board.models[:MAX_RIVALS] if model.key != run.key]
         rows = [("This run", run), *((model.label, model) for model in models), *self._board.anchors.items()]
-        return [(name, getattr(row, kind)) for name, row in rows] if getattr(run, kind) else []
+        return (
+            [(name, getattr(row, kind)) for name, row in rows if getattr(row, kind)]
+            if getattr(run, kind)
+            else []
+        )
 
     def render(self, run: RunRow, details: RunDetails) -> bytes:
         compared = {kind: self._compared(run, kind) for kind in ("groups", "classes")}

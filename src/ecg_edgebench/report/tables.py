@@ -18,7 +18,7 @@ class Column:
     key: str  # of its value in a row, and its name in a CSV file
     title: str | None = None  # None for a column that only CSV files have
     show: Callable[[Any, Values], str] = lambda value, _: str(value)
-    minor: bool = False  # a narrow screen does without it
+    minor: bool = False  # a narrow screen does without it, and a narrow paper sets it apart
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,11 @@ def _interval(scale: Scale) -> Column:
     return Column("interval", "95% interval", lambda edges, _: scale.show_interval(edges) if edges else "")
 
 
-_RUNS = Column("runs", "Runs", lambda count, _: str(count or ""))
-_LEFT_OUT = Column("left_out", "Left out", lambda count, _: str(count or ""), minor=True)
+def _runs(counted: int | None, row: Values) -> str:
+    return f"{counted} of {counted + row['left_out']}" if counted and row["left_out"] else str(counted or "")
+
+
+_RUNS = Column("runs", "Runs", _runs)
 _DOLLARS = Column("dollars", "Dollars", lambda cost, row: figures.dollars(cost, metered=row["metered"]))
 _LOST = Column("lost_seconds", "Lost", lambda lost, _: figures.duration(lost) if lost else "", minor=True)
 
@@ -121,8 +124,8 @@ def overall(ranked: Leaderboard) -> Table:
         rows.append(Row(name, dict.fromkeys(["points", *(column.key for column in by_task)], points)))
     hours = [key for key in _keys(rows, "points_") if key not in {column.key for column in by_task}]
     columns = [
-        *(_score("points", "Points", POINTS), _interval(POINTS), *by_task, _RUNS, _LEFT_OUT, _DOLLARS),
-        *_sheet_only("metered", "flags", *shared, *hours),
+        *(_score("points", "Points", POINTS), _interval(POINTS), _RUNS, _DOLLARS, *by_task),
+        *_sheet_only("left_out", "metered", "flags", *shared, *hours),
     ]
     notes = captions.neighbours(ranked.overall, ranked.overall_differences, POINTS, ranked.overall_ranked_by)
     caption, missing = captions.of_overall(ranked), captions.left_out(ranked.tasks.values())
@@ -151,8 +154,8 @@ def scores(label: str, board: TaskBoard) -> Table:
             _score("deviation", "SD", scale, minor=True),
             _interval(scale),
         ),
-        *(_score("feedback", "Feedback", scale, minor=True), _DOLLARS, _LOST, _LEFT_OUT),
-        *_sheet_only("metered", "flags", *_keys(rows, "final_"), *_keys(rows, "feedback_")),
+        *(_score("feedback", "Feedback", scale, minor=True), _DOLLARS, _LOST),
+        *_sheet_only("left_out", "metered", "flags", *_keys(rows, "final_"), *_keys(rows, "feedback_")),
         *_sheet_only("starter", "reference", "ranked_by", "incomplete", *_keys(rows, "group_")),
     ]
     notes = captions.neighbours(board.models, board.differences, scale, board.ranked_by)

@@ -192,8 +192,7 @@ class Difference(Stored):
     interval: Interval
     """The intervals of all pairs hold together, with 95% confidence."""
     more_runs: int | None
-    """How many more runs of each would be likely to separate them: 0 if they are apart, and null if
-    over 100 would, or if the spread between runs is not known."""
+    """How many more runs of each would be likely to separate them: 0 if they are apart, null if over 100."""
     cohort_can_separate: bool
     """False if the patients alone leave too much doubt, however many runs there are."""
 
@@ -229,7 +228,7 @@ class TaskBoard(Identified):
     reference: float | None = None
     """The reference's, or null if there is none that could be scored."""
     anchors: dict[str, Anchor] = {}
-    """More on those three, by name."""
+    """More on those three, and on any further trivial solution, by name."""
     ranked_by: RankedBy = "patients"
     """What intervals and ranks allow for. With one run of every model it is the patients alone, and no
     model is then ranked above another."""
@@ -246,7 +245,7 @@ class TaskBoard(Identified):
     models: list[ModelRow]
     """Those with a counted run, the best first."""
     differences: list[Difference] = []
-    """For each pair of models."""
+    """For each pair of models, once the spread between runs is known."""
 
 
 class OverallPoint(Stored):
@@ -291,13 +290,13 @@ class Leaderboard(Stored):
     incomplete: bool = False
     """Whether any task's board is."""
     overall: list[OverallRow] = []
-    """The best first. A task gives 0 points for its starter or trivial answer, and 100 for its reference."""
+    """The best first. A task gives 0 points for its starter or a trivial answer, 100 for its reference."""
     overall_tasks: list[str] = []
-    """The tasks that it covers: those with a counted run, and a reference that beats both."""
+    """The tasks that it covers: those with counted runs of like settings, and a reference above 0 points."""
     overall_ranked_by: RankedBy = "patients"
     """The patients alone, if that is so for any of those tasks."""
     overall_differences: list[Difference] = []
-    """For each pair of models with an overall rank."""
+    """For each pair of models with an overall rank, once the spread between runs is known."""
     tasks: dict[str, TaskBoard]
     """By task id. A task with boards on several cohorts has the further ones under `<id>-<cohort>`."""
     skipped: list[str] = []

@@ -53,6 +53,7 @@ def ranked_by(ranking: Ranking[Contestant]) -> RankedBy:
 
 
 def differences(ranking: Ranking[Contestant]) -> list[Difference]:
+    """None while the spread between runs is unknown, since an interval without it would claim too much."""
     return [
         Difference(
             better=Named(**better._asdict()),
@@ -63,6 +64,7 @@ def differences(ranking: Ranking[Contestant]) -> list[Difference]:
             cohort_can_separate=ranking.cohort_can_separate(better, worse),
         )
         for better, worse in itertools.combinations(ranking.best_first, 2)
+        if ranking.knows_spread
     ]
 
 

@@ -53,8 +53,11 @@ class Finals:
         self._digests = {
             each.files: read_submission(judge.task, each.files, cohort.limits).sha256 for each in present
         }
-        # These two go first, so that a fault that would spoil every result shows at once.
-        floors = {name: require_valid(name, j) for name, j in self._own("trivial", "starter").items()}
+        # These go first, so that a fault that would spoil every result shows at once.
+        further = [name for name in judge.task.solutions if name.startswith("trivial") and name != "trivial"]
+        floors = {
+            name: require_valid(name, j) for name, j in self._own("trivial", *further, "starter").items()
+        }
         self.judge_result = floors["trivial"].result
         self.anchors = {name: gains.sample_of(judged) for name, judged in floors.items()}
         self.sources: dict[str, Path] = {digest: files for files, digest in self._digests.items()}

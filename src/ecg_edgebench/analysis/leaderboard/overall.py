@@ -27,9 +27,9 @@ class PointScale:
 
     @classmethod
     def of(cls, board: TaskBoard) -> "PointScale | None":
-        """None unless the reference beats both the starter and the trivial answer."""
+        """None unless the reference beats the starter and every trivial answer."""
         sign = board.scale.sign
-        zero = sign * max(sign * board.starter, sign * board.trivial)
+        zero = sign * max(sign * own.final for name, own in board.anchors.items() if name != "reference")
         usable = board.reference is not None and sign * (board.reference - zero) > 0
         return cls(board.scale, zero, board.reference or 0.0) if usable else None
 
@@ -64,6 +64,21 @@ def _curve(key: Contestant, boards: list[tuple[TaskBoard, PointScale]]) -> list[
     return curve
 
 
+def _comparable(boards: Mapping[str, TaskBoard]) -> dict[str, PointScale]:
+    """The tasks with points whose runs had like settings, so that a pilot of another spoils nothing."""
+    alike = defaultdict[object, dict[str, PointScale]](dict)
+    for name, board in boards.items():
+        if board.models and board.settings and (to_points := PointScale.of(board)):
+            of_any_task = board.settings.model_copy(update={"task_version": None, "judge_cpus": 0})
+            alike[board.official or of_any_task][name] = to_points
+
+    def claim(tasks: Mapping[str, PointScale]) -> tuple[bool, int]:
+        runs = sum(model.runs for name in tasks for model in boards[name].models)
+        return all(boards[name].official for name in tasks), runs
+
+    return max(alike.values(), key=claim, default={})
+
+
 def leaderboard_of(ranked: Mapping[str, Ranked], skipped: list[str]) -> Leaderboard:
     boards = {name: each.board for name, each in ranked.items()}
     plain = Leaderboard(
@@ -72,11 +87,7 @@ def leaderboard_of(ranked: Mapping[str, Ranked], skipped: list[str]) -> Leaderbo
         skipped=skipped,
         incomplete=any(board.incomplete for board in boards.values()),
     )
-    scales = {
-        name: to_points
-        for name, board in boards.items()
-        if board.models and (to_points := PointScale.of(board))
-    }
+    scales = _comparable(boards)
     if not scales:
         return plain
     points = {

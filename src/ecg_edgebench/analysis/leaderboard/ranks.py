@@ -158,9 +158,9 @@ class Ranking(Generic[Key]):
         return self._shown_with(better, worse, math.inf)
 
     def more_runs(self, better: Key, worse: Key) -> int | None:
-        """For each of the two and each task, to be likely to show their gap. None if nobody can say."""
+        """For each of the two and each task, to be likely to show their gap. None if too many are needed."""
         if self.apart(better, worse):
             return 0
-        if not self.knows_spread or not self._shown_with(better, worse, MAX_MORE_RUNS):
+        if not self._shown_with(better, worse, MAX_MORE_RUNS):
             return None
         return next(more for more in itertools.count(1) if self._shown_with(better, worse, more))

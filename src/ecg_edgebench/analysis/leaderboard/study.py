@@ -110,6 +110,9 @@ def read_study(paths: Sequence[Path], repo: Repo, rules: Rules) -> tuple[dict[st
 
 def with_hours(rules: Rules, boards: Mapping[str, TaskRuns]) -> Rules:
     """All tasks get the same, so that their curves can be averaged."""
-    in_use = [each for each in boards.values() if each.has_fair_run] or boards.values()
+    fair = [each for each in boards.values() if each.has_fair_run]
+    in_use = (
+        [each for each in fair if verdict.are_official(each.settings, each.task)] or fair or boards.values()
+    )
     longest = max(each.settings.timeout for each in in_use)
     return dataclasses.replace(rules, hours=rules.hours or hours_within(longest))

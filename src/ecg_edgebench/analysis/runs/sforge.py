@@ -140,7 +140,7 @@ def _with_provider(run: AgentRun, config: Json, ending: Json) -> AgentRun:
         contestant=run.contestant._replace(model=model),
         flags=[*filter(None, flags), *takeover],
         cost=cost,
-        agent_version=run.agent_version or name(at(ending, "agent", "spec")) or log.version,
+        agent_version=log.version or run.agent_version or name(at(ending, "agent", "spec")),
         transcript=run.folder / "agent_output.txt" if log.exists else None,
     )
 
