@@ -2,17 +2,19 @@
 
 import csv
 import io
+import json
 import xml.dom.minidom
 
 import pytest
 from markdown_it import MarkdownIt
 
-from board_support import a_run, leaderboard
-from ecg_edgebench.report import curves, latex_text
+from board_support import REPO, a_run, leaderboard
+from ecg_edgebench.report import curves, latex_text, page
+from ecg_edgebench.report.documents import documents_of, read_result
 from ecg_edgebench.report.listings import MAX_BYTES, listing
 from ecg_edgebench.report.markdown import as_markdown
 from ecg_edgebench.report.sheets import as_csv
-from support import MITBIH
+from support import MITBIH, ROOT
 
 
 @pytest.mark.parametrize(
@@ -61,3 +63,11 @@ def test_a_listing_shows_source_first_and_neither_data_nor_too_much():
     files = {"a.md": b"x" * MAX_BYTES, "b.py": b"\xff", "model.py": b"pass", "w.npy": b"\0"}
     shown = [(file.name, file.text) for file in listing(files)]
     assert shown == [("model.py", "pass"), ("b.py", "\ufffd"), ("a.md", None), ("w.npy", None)]
+
+
+def test_a_board_of_the_last_release_opens_whole_and_makes_its_page_and_tables():
+    file = ROOT / "tests/released/79567ca/leaderboard.json"
+    board = read_result(file)
+    assert board.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+    shown = page.render(documents_of(board, file, REPO), REPO).decode(), as_markdown(board)
+    assert all(word in text for text in shown for word in ("near", "run-3 of out", "unknown"))

@@ -357,9 +357,11 @@ def test_run_and_leaderboard_agree_on_every_run_folder(tmp_path):
             (archive / "submission.tar.gz").write_bytes(entry(50))
             (archive / "run_instance.log").unlink(missing_ok=True)
     for kind, make in UNFAIR.items():
-        make(functools.partial(a_run, tmp_path, kind, 50))
+        make(functools.partial(a_run, tmp_path, f"made {kind}", 50))
     rows = leaderboard(tmp_path, counting=["other_settings"]).tasks.values()
-    on_board = {row.run_id: (row.counted, row.dollars, row.lost_seconds) for each in rows for row in each.runs}
+    on_board = {
+        row.run_id: (row.counted, row.dollars, row.lost_seconds) for each in rows for row in each.runs
+    }
     tasks = {task: load(task) for task in (MITBIH, FED)}
     states = (outcome.state(read_run(tasks[folder.name], folder)) for folder in tmp_path.glob("*/*"))
     assert on_board == {each.run_id: (each.counted, each.dollars, each.lost_seconds) for each in states}

@@ -16,6 +16,7 @@ from support import MITBIH, load, write_run
 
 TASK = load(MITBIH)
 CODEX = "OpenAI Codex v0.130.0\n--------\nmodel: m\n--------\nuser\nGo.\n"
+OPENCODE = {"sessionID": "s"}
 INIT = {"type": "system", "subtype": "init", "model": "m", "claude_code_version": "2.1.159"}
 
 
@@ -128,6 +129,11 @@ def refused(status, words):
         (
             [CODEX, "codex\nOn.\n", CODEX.replace("model: m", "model: larger"), "codex\nOn.\n"],
             ["other_model"],
+        ),
+        ([OPENCODE | {"type": "text"}], []),
+        (
+            [OPENCODE | {"type": "error", "error": {"data": {"message": "Invalid API key"}}}],
+            ["provider_failed"],
         ),
         ([INIT, said(), refused(400, "Prompt is too long")], []),
         ([INIT, said(), refused(400, "Credit balance is too low")], ["provider_failed"]),

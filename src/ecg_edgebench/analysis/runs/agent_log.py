@@ -23,6 +23,12 @@ _CLAUDE_USAGE = {
     "cache_write_tokens": "cache_creation_input_tokens",
     "output_tokens": "output_tokens",
 }
+_OPENCODE_USAGE = {
+    "input_tokens": ("input",),
+    "cache_read_tokens": ("cache", "read"),
+    "cache_write_tokens": ("cache", "write"),
+    "output_tokens": ("output",),
+}
 _CLAUDE_ITSELF = "<synthetic>"  # the model of a message in which the program tells of an error
 
 
@@ -124,12 +130,34 @@ def _claude_code(lines: Iterable[bytes]) -> AgentLog:
     return log
 
 
+def _opencode(lines: Iterable[bytes]) -> AgentLog:
+    """It names no model, and marks no start. It exits after an error, or when its model stops."""
+    log, usage, ended = AgentLog(True), Usage(), True
+    for event in json_lines(lines):
+        if ended:
+            log.sessions.append(Session())
+        kind, session, tokens = at(event, "type"), log.sessions[-1], at(event, "part", "tokens")
+        if kind == "error":
+            told = at(event, "error", "data")
+            session.note(_status(at(told, "statusCode")), name(at(told, "message")) or "")
+        elif kind in ("text", "tool_use"):
+            session.answered = True
+        usage += Usage(
+            **{ours: int(finite(at(tokens, *path)) or 0) for ours, path in _OPENCODE_USAGE.items()}
+        )
+        ended = kind == "error" or at(event, "part", "reason") == "stop"
+    log.tokens = uncached_tokens(usage)
+    log.usage = usage if log.tokens else None
+    return log
+
+
 # Each program is told by the head of its log.
 _READERS: dict[bytes, Callable[[Iterable[bytes]], AgentLog]] = {
     rb"^OpenAI Codex v.*\n-{8}": _codex,
+    rb'^\{.*"sessionID"': _opencode,
     rb'^\{.*"type": ?"(system|assistant|result)"': _claude_code,
 }
-READABLE_AGENTS = ("codex", "claude-code")  # SForge has each in several versions
+READABLE_AGENTS = ("codex", "claude-code", "opencode")  # SForge has each in several versions
 
 
 def read(file: Path) -> AgentLog:

@@ -47,7 +47,7 @@ def _costliest(losses: Iterable[tuple[str, float]]) -> str | None:
     totals = defaultdict[str, float](float)
     for cause, seconds in losses:
         totals[cause] += seconds
-    return max(totals, key=totals.__getitem__, default=None)
+    return max(filter(totals.get, totals), key=totals.__getitem__, default=None)
 
 
 def _lost_to(requests: Sequence[Request]) -> str | None:

@@ -22,8 +22,12 @@ _BY_STATUS: dict[int, Fault] = {
     429: "rate_limit",
 }
 _CREDIT = re.compile(r"credit|billing|quota|insufficient.balance|usage limit", re.IGNORECASE)
+_BY_WORDS: dict[Fault, str] = {  # for an error without a status
+    "key": r"api.?key|unauthorized|authentication",
+    "rate_limit": r"rate.?limit|too many requests",
+    "outage": r"connect|timed out|overloaded|high demand|at capacity|sending request",
+}
 _MODEL = re.compile(r"model.{0,80}(not found|not exist|not supported)|invalid model", re.IGNORECASE)
-_OUTAGE = re.compile(r"connect|timed out|overloaded|high demand|at capacity|sending request", re.IGNORECASE)
 
 
 def fault_of(status: int | None, words: str = "") -> Fault | None:
@@ -34,7 +38,8 @@ def fault_of(status: int | None, words: str = "") -> Fault | None:
         return _BY_STATUS.get(status, "outage")
     if _MODEL.search(words):
         return "model"
-    return "outage" if not status and _OUTAGE.search(words) else None
+    named = (fault for fault, signs in _BY_WORDS.items() if re.search(signs, words, re.IGNORECASE))
+    return None if status else next(named, None)
 
 
 def quoted(words: str) -> str:
