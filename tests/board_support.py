@@ -38,7 +38,7 @@ def version_of(task):
     return load(task).version
 
 
-def with_gateway(run, requests=(), task=MITBIH, **changes):
+def with_gateway(run, requests=({},), task=MITBIH, **changes):
     """Makes it a run of `run`. Each request is its fields, with `ts` in seconds from the run's start."""
     home = run / task
     config = json.loads((home / "run_config.json").read_text())

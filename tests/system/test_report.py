@@ -164,7 +164,10 @@ def fits(page):
 
 def test_a_crowded_board_fits_and_links_to_each_runs_page_which_shows_its_texts_as_text(opened, tmp_path):
     source = pack(
-        {"model.py": b'{"final": 95, "groups": 9}', MARKUP.replace("/", ""): f"{MARKUP}{'x' * 300}".encode()}
+        {
+            "model.py": b'{"final": 95, "groups": 9}',
+            MARKUP.replace("/", "") + ".md": f"{MARKUP}{'x' * 300}".encode(),
+        }
     )
     home = write_run(tmp_path / "logs" / "<i id=injected>", FED, [(source, 50, 1)], agent=MARKUP)
     (home / FED / "agent_output.txt").write_text(f"Said: {MARKUP}")
@@ -176,7 +179,7 @@ def test_a_crowded_board_fits_and_links_to_each_runs_page_which_shows_its_texts_
     assert [row[0] for row in rows(page, "models")[:7]] == [*"12345", "none", "none"]
     fits(page)
     page = opened(tmp_path / "board" / page.get_by_text("<i id=injected>").get_attribute("href"))
-    assert all(text in page.inner_text("main") for text in (f"{MARKUP}xxx", f"Said: {MARKUP}", run.command))
+    assert all(text in page.text_content("main") for text in (f"{MARKUP}xxx", f"Said: {MARKUP}", run.command))
     fits(page)
 
 

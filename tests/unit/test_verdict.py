@@ -89,6 +89,20 @@ def test_a_run_may_lose_a_tenth_of_its_time(tmp_path, requests, lost, flags):
     assert all("an outage (HTTP 503: Try later.)" in flag.message for flag in verdict.against(read(run)))
 
 
+def test_a_run_of_ours_does_not_count_without_a_logged_answer(tmp_path):
+    run = with_gateway(a_run(tmp_path, "a", 50), [{"status": 400, "refused": "a tool"}])
+    assert against(run) == ["not_started"]
+    (run / MITBIH / REQUEST_LOG).unlink()
+    assert against(run) == ["not_started"]
+
+
+@pytest.mark.parametrize("count", [-5, 1e300, pytest.param(10**400, id="huge"), "9", None])
+def test_any_count_in_an_agents_log_is_read(tmp_path, count):
+    message = {"id": "1", "model": "gpt-4o", "usage": {"input_tokens": count, "output_tokens": 1}}
+    run = with_log(a_run(tmp_path, "a", 50, model="gpt-4o"), {"type": "assistant", "message": message})
+    assert read(run).dollars > 0
+
+
 @pytest.mark.parametrize(
     ("request_", "flags"),
     [

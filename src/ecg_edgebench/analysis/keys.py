@@ -23,6 +23,7 @@ _INTRODUCED = re.compile(
             rf"(?:_{_SECRET_NAME}|APIKEY)={_VALUE}(?=\s|\\n|\0|$)",  # as `env` shows it
             rf"(?i:api[_-]?key|(?:auth|access)[_-]?token|_secret|password){_SET_TO}{_VALUE}",
             rf"(?i:api-key: ?|authorization: ?bearer ){_VALUE}",
+            rf"[?&](?i:(?:api[_-]?)?key|token)={_VALUE}",
             rf"://[^\s/:@]{{0,100}}:([^\s/@]{{{SHORTEST},{LONGEST}}})@",
             r"(?<![\w-])(sk-(?!learn)[\w-]{12,}|AIza[\w-]{30,}|(?:gsk_|xai-|hf_|ghp_)[A-Za-z0-9]{30,})",
         )

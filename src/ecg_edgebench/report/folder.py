@@ -60,10 +60,15 @@ def _ours(folder: Path) -> dict[str, str]:
     return {name: digest for name in inside if (digest := _digest(folder / name)) and digest in listed[name]}
 
 
+def _holds_something(file: Path) -> bool:
+    """A shell's `>` has made an empty file before the command starts."""
+    return os.path.lexists(file) and file.lstat().st_size > 0
+
+
 def require_room(folder: Path, names: Iterable[str]) -> dict[str, str]:
     """Gives the earlier board's files."""
     ours = _ours(folder)
-    if taken := next((name for name in names if name not in ours and os.path.lexists(folder / name)), None):
+    if taken := next((name for name in names if name not in ours and _holds_something(folder / name)), None):
         raise CannotDo(
             f"{folder / taken} is in the board's way: no board wrote it, or it was edited since. "
             "Move it, or give --out another folder."

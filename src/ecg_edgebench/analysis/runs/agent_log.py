@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from ecg_edgebench.analysis.runs import provider_faults
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_lines, name
+from ecg_edgebench.analysis.runs.leftovers import at, finite, json_lines, name, token_count
 from ecg_edgebench.results.requests import Usage
 
 MAX_LINE_BYTES = 1 << 20
@@ -92,7 +92,7 @@ def _codex(lines: Iterable[bytes]) -> AgentLog:
 
 
 def _claude_usage(usage: JsonValue) -> Usage:
-    return Usage(**{ours: int(finite(at(usage, theirs)) or 0) for ours, theirs in _CLAUDE_USAGE.items()})
+    return Usage(**{ours: token_count(at(usage, theirs)) for ours, theirs in _CLAUDE_USAGE.items()})
 
 
 def _status(value: JsonValue) -> int | None:
@@ -142,9 +142,7 @@ def _opencode(lines: Iterable[bytes]) -> AgentLog:
             session.note(_status(at(told, "statusCode")), name(at(told, "message")) or "")
         elif kind in ("text", "tool_use"):
             session.answered = True
-        usage += Usage(
-            **{ours: int(finite(at(tokens, *path)) or 0) for ours, path in _OPENCODE_USAGE.items()}
-        )
+        usage += Usage(**{ours: token_count(at(tokens, *path)) for ours, path in _OPENCODE_USAGE.items()})
         ended = kind == "error" or at(event, "part", "reason") == "stop"
     log.tokens = uncached_tokens(usage)
     log.usage = usage if log.tokens else None

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from ecg_edgebench.analysis.runs import agent_log, costs, model_names, provider_faults, settings
 from ecg_edgebench.analysis.runs.endings import AGENT_ENDED
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_in, moment, name, result_in
+from ecg_edgebench.analysis.runs.leftovers import at, finite, json_in, moment, name, result_in, token_count
 from ecg_edgebench.analysis.runs.model import (
     DAMAGED,
     INTERNET_ON,
@@ -102,10 +102,9 @@ def _settings(task: Task, config: JsonValue, version: str | None) -> RunSettings
 
 def _usage(trial: Json) -> Usage | None:
     read, cached, written = (
-        int(finite(at(trial, "agent_result", f"n_{kind}_tokens")) or 0)
-        for kind in ("input", "cache", "output")
+        token_count(at(trial, "agent_result", f"n_{kind}_tokens")) for kind in ("input", "cache", "output")
     )
-    usage = Usage(input_tokens=read - cached, cache_read_tokens=cached, output_tokens=written)
+    usage = Usage(input_tokens=max(0, read - cached), cache_read_tokens=cached, output_tokens=written)
     return usage if read or written else None
 
 

@@ -1,7 +1,7 @@
 """Reading what a harness left. A run that was stopped can leave half a file, or none."""
 
 import json
-import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -41,7 +41,12 @@ def at(content: JsonValue, *keys: str) -> JsonValue:
 
 
 def finite(value: JsonValue) -> float | None:
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    return float(value) if isinstance(value, int | float) and abs(value) <= sys.float_info.max else None
+
+
+def token_count(value: JsonValue) -> int:
+    """An agent can write anything into its own log."""
+    return int(min(max(finite(value) or 0, 0), 1e15))
 
 
 def moment(value: JsonValue) -> float | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ecg_edgebench.analysis.runs.agent_log import READABLE_AGENTS, AgentLog
 from ecg_edgebench.analysis.runs.leftovers import listed
+from ecg_edgebench.analysis.runs.provider_faults import quoted
 from ecg_edgebench.results import Flag
 from ecg_edgebench.results.requests import Request
 
@@ -18,7 +19,9 @@ def same_model(asked: str, answered: str) -> bool:
 
 
 def takeover_flags(model: str | None, answering: Iterable[str], witness: str) -> Iterator[Flag]:
-    if model and (others := [each for each in dict.fromkeys(answering) if not same_model(model, each)]):
+    if model and (
+        others := [quoted(each) for each in dict.fromkeys(answering) if not same_model(model, each)]
+    ):
         message = f"Its settings name the model {model}, but {witness} names {listed(others)}."
         yield Flag(id="other_model", message=message)
 

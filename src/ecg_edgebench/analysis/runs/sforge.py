@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from ecg_edgebench.analysis.runs.model import (
     INTERNET_ON,
     NOT_STARTED,
     RUNNING,
+    STOPPED,
     UNKNOWN,
     AgentRun,
     Contestant,
@@ -25,7 +27,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import Json
 from ecg_edgebench.judging.submissions import is_marked
 from ecg_edgebench.results import Flag
-from ecg_edgebench.results.requests import RUN_RECORD, RunRecord, Usage
+from ecg_edgebench.results.requests import REQUEST_LOG, RUN_RECORD, Request, RunRecord, Usage
 from ecg_edgebench.shared import submission
 from ecg_edgebench.task.model import OFFICIAL, Task
 
@@ -128,21 +130,30 @@ def _with_provider(run: AgentRun, config: Json, ending: Json) -> AgentRun:
     cost = costs.of_own_log(log, model, lengths, unused, _counted_usage(ending))
     if (requests := costs.requests_of(run.folder, until)) is None:
         has_base_url = bool(config.get("api_base_url"))
-        takeover = model_names.own_log_flags(log, run.contestant.agent, asked, has_base_url=has_base_url)
+        answering = model_names.own_log_flags(log, run.contestant.agent, asked, has_base_url=has_base_url)
     else:
         own, cost = cost, costs.of_gateway(requests, until)
         if run.held_key and own.lost_seconds > cost.lost_seconds:  # SForge's log lacks the provider's words
             cost = dataclasses.replace(cost, lost_seconds=own.lost_seconds, lost_to=own.lost_to)
-        takeover = model_names.gateway_flags(requests, asked or log.model)
+        answering = itertools.chain(
+            model_names.gateway_flags(requests, asked or log.model), _silence_flags(run, requests)
+        )
     flags = [_giving_up(flag, run, log) if flag.id == endings.AGENT_ENDED else flag for flag in run.flags]
     return dataclasses.replace(
         run,
         contestant=run.contestant._replace(model=model),
-        flags=[*filter(None, flags), *takeover],
+        flags=[*filter(None, flags), *answering],
         cost=cost,
         agent_version=log.version or run.agent_version or name(at(ending, "agent", "spec")),
         transcript=run.folder / "agent_output.txt" if log.exists else None,
     )
+
+
+def _silence_flags(run: AgentRun, requests: list[Request]) -> Iterator[Flag]:
+    """Only what a model has answered can be a trial of it."""
+    ended_whole = not any(flag.id in (RUNNING, STOPPED) for flag in run.flags)
+    if ended_whole and not any(each.status == 200 or each.fault for each in requests):
+        yield Flag(id=NOT_STARTED, message=f"By its {REQUEST_LOG}, its model never answered a request.")
 
 
 def _giving_up(flag: Flag, run: AgentRun, log: agent_log.AgentLog) -> Flag | None:
@@ -225,7 +236,7 @@ def read_run(task: Task, folder: Path) -> AgentRun:
         cohort=cohort,
         seconds=seconds or None,
         agent_version=record.agent_version if record else None,
-        command=keys.masked(record.command, guessing=False) if record else None,
+        command=keys.masked(record.command) if record else None,
         held_key=record is None,
     )
     return run if start is None else _with_provider(_with_entry_checked(run, read), config, ending)

@@ -61,6 +61,7 @@ def zipped(text):
         (PLAIN, "{{'OPENAI_API_KEY': '{}'}}"),
         (PLAIN, "curl -H 'Authorization: Bearer {}'"),
         (PLAIN, "https://me:{}@proxy.test/v1"),
+        (PLAIN, "https://proxy.test/v1?key={}"),
         ("known-only-here", "{}"),
     ],
 )
@@ -116,9 +117,7 @@ def test_a_runs_page_has_its_requests_its_rivals_and_the_two_ends_of_a_long_tran
     a_run(tmp_path / "logs", "b", 60, model="rival")
     limited = {"ts": 60, "status": 429, "fault": "rate_limit", "lost_s": 30, "message": "Slow down."}
     requests = [costing(1.5), limited, {"ts": 99, "refused": "the tool web_search", "status": 400}]
-    run = with_gateway(
-        a_run(tmp_path / "logs", "a", 50), requests, command="ecg-edgebench run x", agent_version="7.1"
-    )
+    run = with_gateway(a_run(tmp_path / "logs", "a", 50), requests, command="ecg-edgebench run x")
     middle = "exec\nls in /w\n succeeded in 1ms:\nsome file\n" * 60_000
     (run / MITBIH / "agent_output.txt").write_text(f"{CODEX}codex\nFIRST\n{middle}codex\nLAST\n")
     ranked = leaderboard(tmp_path / "logs", out=tmp_path / "board")
@@ -135,7 +134,7 @@ def test_a_runs_page_has_its_requests_its_rivals_and_the_two_ends_of_a_long_tran
     assert [text for text in (*expected, "middle is left out") if text not in page] == []
     assert len(page) < MAX_TRANSCRIPT + 30_000
     for name in ("index.html", "leaderboard.md"):
-        assert all(text in (tmp_path / "board" / name).read_text() for text in ("scripted 7.1", "run x"))
+        assert all(text in (tmp_path / "board" / name).read_text() for text in ("scripted 0.130.0", "run x"))
 
 
 @pytest.mark.parametrize("name", ["index.html", "runs.csv", "leaderboard.json"])
