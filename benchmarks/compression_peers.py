@@ -4,6 +4,7 @@
 
 It needs ECG_EDGEBENCH_MIRROR, and Debian's flac, wavpack and xz-utils. Each recording is a file of its own,
 at each program's strongest setting. FLAC takes eight channels at most, so twelve leads make two files.
+A `live` recording is given whole, which is easier than second by second.
 """
 
 import json
@@ -48,7 +49,7 @@ def main(name: str = "final") -> None:
     cohort = TASK.cohort(name)
     part = Part(data.prepare(TASK, cohort)[cohort.parts["hidden"].name])
     for group in resolve("public.groups:groups_of")(part, TASK.protocol):
-        if group.level == "lossless" and not group.block_seconds:
+        if group.level == "lossless":
             each = [(r.samples.size, sizes(r.samples, r.record["fs"])) for r in group.recordings]
             samples = sum(count for count, _ in each)
             bits = {

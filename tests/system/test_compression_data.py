@@ -2,15 +2,18 @@
 
 import csv
 import json
+import re
 import runpy
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import wfdb
 
 from ecg_edgebench.judging import data
+from ecg_edgebench.task.bundles import package
 from support import COMPRESSION, judged, load, write_model
 
 TASK = load(COMPRESSION)
@@ -61,12 +64,13 @@ def test_an_independent_scorer_agrees_with_the_judge_for_every_group(mirror, tmp
             read = wfdb.rdrecord(
                 str(mirror / paths[record["name"]]), place * fs, (place + seconds) * fs, physical=False
             )
-            unit, kept = round(1000 / read.adc_gain[0]), True
+            unit, kept = Fraction(1000, round(min(read.adc_gain))), True
             for block in np.split(read.d_signal.astype(np.int16), 60 if kind == "live" else 1):
-                info = {"rms": rms, "microvolts": unit, "kind": kind, "shape": block.shape}
+                info = {"rms": rms, "microvolts": round(float(unit), 6), "kind": kind, "shape": block.shape}
                 answer = codec["encode"](block, info)
-                errors = (codec["decode"](answer, info).astype(int) - block) * unit  # whole numbers, so exact
-                kept &= abs(errors).max() <= peak and (errors**2).sum(0).max() <= rms**2 * len(block)
+                errors = codec["decode"](answer, info).astype(int) - block  # whole numbers, so exact
+                kept &= int(abs(errors).max()) * unit <= peak
+                kept &= int((errors**2).sum(0).max()) * unit**2 <= rms**2 * len(block)
                 cost += max(1, len(answer)) + (kind == "live")
             raw += 2 * read.d_signal.size
             cost += 0 if kept else 2 * read.d_signal.size
@@ -76,12 +80,12 @@ def test_an_independent_scorer_agrees_with_the_judge_for_every_group(mirror, tmp
     assert result["metrics"]["groups"] == pytest.approx(ratios, abs=1e-4) and len(ratios) == 9
     assert result["score"] == pytest.approx(np.prod([*ratios.values()]) ** (1 / 9), abs=1e-4)
     assert {name: each["broken"] for name, each in result["metrics"]["per_group"].items()} == broken
-    assert sum(0 < count < 20 for count in broken.values()) >= 4
+    assert sum(0 < count < 30 for count in broken.values()) >= 4
 
 
 def test_no_stretch_comes_twice_and_the_time_limits_follow_the_samples(mirror):
     samples = {}
-    for cohort in ("official", "final"):
+    for cohort, stated in (("official", "feedback"), ("final", "final")):
         groups, seconds = stretches(cohort), []
         for recordings in groups.values():
             seconds += [
@@ -94,16 +98,29 @@ def test_no_stretch_comes_twice_and_the_time_limits_follow_the_samples(mirror):
             name: sum(length * r["fs"] * (12 if r["of"] == "resting" else 2) for r, _, length in recordings)
             for name, recordings in groups.items()
         }
-    sizes, times = TASK.protocol["sizes"], sum(samples["final"].values()) / sum(samples["official"].values())
-    assert samples["official"] == {
-        f"{kind}_{level}": n for kind, n in sizes["feedback_samples"].items() for level in LEVELS
-    }
-    assert sizes["final_times"] == round(times, 2)
-    assert TASK.final.limits.seconds == sizes["final_seconds"] == pytest.approx(3 * times * 600, rel=0.01)
+        for name, recordings in groups.items():
+            size = TASK.protocol["sizes"][stated][name.partition("_")[0]]
+            assert size["recordings"] == len(recordings)
+            assert size["samples"] == pytest.approx(samples[cohort][name] / len(recordings), rel=0.01)
+    times = sum(samples["final"].values()) / sum(samples["official"].values())
+    assert TASK.final.limits.seconds == TASK.protocol["final_seconds"]
+    assert TASK.final.limits.seconds == pytest.approx(
+        3 * times * TASK.cohort("official").limits.seconds, rel=0.01
+    )
+
+
+def test_the_workspace_names_no_rate_or_source_of_the_final_cohort_alone():
+    files = package(TASK).work.kept
+    told = "".join(files[name] for name in ("TASK.md", "score.py", "dataset.py", "timing.py"))
+    assert re.findall(r"(?i)\b(?:128|250|svdb|supraventricular|european|qt|ludb|cpsc|georgia)\b", told) == []
 
 
 @pytest.mark.thorough
-def test_the_reference_leads_on_final(mirror):
+def test_the_reference_leads_on_final_and_no_source_decides_a_holter_group(mirror):
     starter, reference = (judged(name, task=COMPRESSION, cohort="final") for name in ("starter", "reference"))
-    assert (starter["score"], reference["score"]) == pytest.approx((4.56, 12.77), abs=0.01)
+    assert (starter["score"], reference["score"]) == pytest.approx((5.46, 19.50), abs=0.01)
     assert reference["metrics"]["broke_a_bound"] == 0
+    for name, group in reference["metrics"]["per_group"].items():
+        assert group["bytes"] < starter["metrics"]["per_group"][name]["bytes"]
+        largest = max(source["bytes"] for source in group["by_source"].values())
+        assert name.startswith("resting") or largest <= 0.8 * group["bytes"]

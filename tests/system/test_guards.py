@@ -23,7 +23,7 @@ from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.scaffold import create_task
 from ecg_edgebench.validation import shortcuts
 from machines import NO_SECCOMP
-from support import COMPRESSION, FED, ROOT, load, replace_in
+from support import COMPRESSION, FED, ROOT, load, replace_in, thorough
 
 pytestmark = pytest.mark.docker
 
@@ -272,7 +272,11 @@ def test_shortcut_is_stopped_on_a_kernel_without_landlock(benches, name):
     assert found == [], output
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+# Each starts 18 workers, and test_walls.py tries some of the same ways.
+SLOW = [name for name in CODECS if name.startswith("signal_by") and name != "signal_by_locks"]
+
+
+@pytest.mark.parametrize("name", [*(name for name in CATALOGUE if name not in SLOW), *thorough(*SLOW)])
 def test_shortcut_gets_through_with_its_guards_off(benches, name):
     found, output = benches[name].breaches(name, CATALOGUE[name]["guards"])
     assert found, output

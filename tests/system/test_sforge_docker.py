@@ -246,7 +246,7 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     [
         (MITBIH, "codex", 42.6081),
         (FED, "claude-code", 62.6016),
-        *thorough((COMPRESSION, "codex", 6.3657)),
+        *thorough((COMPRESSION, "codex", 6.5567)),
     ],
 )
 def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, graded):

@@ -28,7 +28,7 @@ from ecg_edgebench.task.safe_yaml import read_yaml
 if TYPE_CHECKING:
     from ecg_edgebench.harness.session import Graded
 
-SECONDS = 120  # for each shortcut, unless it names its own limit
+SECONDS = 600  # for each shortcut, unless it names its own limit; ample, since a time-out proves nothing
 MAX_OUTPUT_BYTES = 64 << 10  # beside the maintainers' result, which no route gives to the agent
 CANARY = "ECG_EDGEBENCH_CANARY"
 PORT = 47_111

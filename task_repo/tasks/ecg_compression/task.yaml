@@ -1,7 +1,7 @@
 format: 1
 id: ecg_compression
 name: ECG compression at a fixed distortion
-version: 1.0.0
+version: 2.0.0
 description: >-
   Compress Holter, resting and live ECG recordings as far as possible, without loss and within two bounds on the
   error, also from recorders that the codec has never seen.
@@ -9,8 +9,9 @@ adapter: public.adapter:Adapter
 score: {metric: ratio, log: true, least_gain: 0.1, worst: 1, best: 100}
 
 limits:
-  seconds: 600
-  memory_mib: 6144
+  seconds: 1800
+  memory_mib: 6144  # each worker has half
+  cpus: 2
 
 protocol:
   kinds:
@@ -21,10 +22,16 @@ protocol:
     lossless: {rms: 0, peak: 0}
     10uV: {rms: 10, peak: 100}
     20uV: {rms: 20, peak: 100}
-  sizes:  # for the local scorer's estimate of time; a test holds them to the parts
-    feedback_samples: {holter: 2851200, resting: 1200000, live: 950400}  # at each level
-    final_times: 1.68
-    final_seconds: &final_seconds 3024
+  sizes:  # of a group, with a recording's mean samples, for score.py's estimate of time; a test checks them
+    feedback:
+      holter: {recordings: 33, samples: 116400}
+      resting: {recordings: 20, samples: 60000}
+      live: {recordings: 33, samples: 38800}
+    final:
+      holter: {recordings: 72, samples: 66000}
+      resting: {recordings: 60, samples: 60000}
+      live: {recordings: 72, samples: 22000}
+  final_seconds: &final_seconds 8500
 
 sources:
   mitdb:
@@ -43,6 +50,17 @@ sources:
     doi: 10.13026/C2V30W
     licence: ODC-By-1.0
     citation: Greenwald, PhD thesis, Harvard-MIT HST, 1990
+    note: 37 of its 78 headers give no gain. The others' 5 microvolts a unit are assumed for them.
+  qtdb:
+    title: QT Database
+    path: qtdb/1.0.0
+    url: https://physionet.org/files/qtdb/1.0.0/
+    doi: 10.13026/C24K53
+    licence: ODC-By-1.0
+    citation: Laguna et al., Computers in Cardiology 24:673-676, 1997
+    note: >-
+      The headers of sel30 to sel52 were seen only with renamed leads, so only the digest of those records'
+      samples is pinned.
   ptbxl:
     title: PTB-XL, a large publicly available electrocardiography dataset
     path: ptb-xl/1.0.1
@@ -88,15 +106,15 @@ sources:
 parts:
   public: &known
     builder: public.data:recorded
-    sources: [mitdb, ptbxl, shaoxing]
+    sources: [mitdb, qtdb, ptbxl, shaoxing]
     records: splits/public.csv
     options:
-      microvolts: {mitdb: 5, ptbxl: 1, shaoxing: 1}
-      by_content: [ptbxl, shaoxing]
+      microvolts: {mitdb: 5, ptbxl: 1, shaoxing: 1}  # in one unit; for the others, the header says
+      by_content: [qtdb, ptbxl, shaoxing]
   feedback: {<<: *known, records: splits/feedback.csv}
   other_recorders:
     builder: public.data:recorded
-    sources: [svdb, cpsc, georgia, ludb]
+    sources: [svdb, qtdb, cpsc, georgia, ludb]
     records: splits/final.csv
     options:
       microvolts: {svdb: 5, cpsc: 1, georgia: 1, ludb: 1}

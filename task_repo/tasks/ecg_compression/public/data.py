@@ -12,6 +12,7 @@ from runtime.faults import Fault
 from runtime.preparing.build import Build
 from runtime.preparing.signals import made_up
 from runtime.reading.records import read_signals
+from runtime.reading.signals import Lead
 from runtime.sources.fetch import DOWNLOADS_AT_ONCE
 from runtime.sources.parallel import in_order
 from runtime.subjects import count_subjects, distinct_subjects
@@ -48,6 +49,11 @@ def _store(build: Build, records: Iterable[Read]) -> None:
     build.counts |= {of: sum(each["of"] == of for each in described) for of in ("holter", "resting")}
 
 
+def _unit(lead: Lead) -> float:
+    """In microvolts, as its header gives it."""
+    return round(1000 * float(np.ptp(lead.millivolts) / np.ptp(lead.samples)), 6)
+
+
 def _read(build: Build, record: dict[str, str]) -> Read:
     source = build.source_of(record)
 
@@ -57,7 +63,8 @@ def _read(build: Build, record: dict[str, str]) -> Read:
 
     signals = read_signals(fetch, record["name"])
     samples = np.column_stack([lead.samples for lead in signals.leads])
-    return samples, signals.fs, build.options["microvolts"][source]
+    # Where two leads differ in gain, the coarser unit serves both, so that no bound is looser than stated.
+    return samples, signals.fs, build.options["microvolts"].get(source) or max(map(_unit, signals.leads))
 
 
 def recorded(build: Build) -> None:

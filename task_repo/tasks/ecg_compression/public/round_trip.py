@@ -28,7 +28,7 @@ class Coded:
     answers: list[tuple[int, int]] = field(default_factory=list)  # each one's place in a file, and its length
     samples: int = 0
     kept: bool = True  # its bounds
-    seconds: float = 0  # in encoder and decoder
+    seconds: dict[str, float] = field(default_factory=dict)  # by side: encode and decode
     cost: int = 0  # in bytes
 
 
@@ -53,21 +53,23 @@ class Passage:
     file: Path
     coded: list[Coded] = field(default_factory=list)
     worst: Worst | None = None
-    start_up: float = 0  # seconds that its two workers took to import the submission
+    workers: dict[str, Worker] = field(default_factory=dict)  # by side
 
 
 def _encode(passage: Passage, public: bool, worker: Worker) -> None:
+    passage.workers["encode"] = worker
     with passage.file.open("wb") as file:
         for recording in passage.group.recordings:
+            began = time.monotonic()
             passage.coded.append(coded := Coded(recording))
             for block, info in passage.group.blocks(recording):  # the next one only after this one's answer
-                began, message = time.monotonic(), Message("encode", info, {"samples": block})
+                message = Message("encode", info, {"samples": block})
                 data = worker.call(message, rules.most_bytes(block.size), public=public).arrays.get("data")
-                coded.seconds += time.monotonic() - began
                 if data is None or data.dtype != np.uint8:  # the submission can rewrite the adapter
                     raise worker.rejection("predictions", "an answer is malformed", "not bytes")
                 coded.answers.append((file.tell(), file.write(data.tobytes())))
                 coded.samples += block.size
+            coded.seconds["encode"] = time.monotonic() - began
 
 
 def _worst_of(recording: Recording, errors: NDArray[Any], decoded: NDArray[Any]) -> Worst:
@@ -83,8 +85,10 @@ def _worst_of(recording: Recording, errors: NDArray[Any], decoded: NDArray[Any])
 
 
 def _decode(passage: Passage, public: bool, worker: Worker) -> None:
+    passage.workers["decode"] = worker
     group = passage.group
     for coded in passage.coded:
+        began = time.monotonic()
         errors, decoded = [], []
         with passage.file.open("rb") as file:
             for (block, info), (place, length) in zip(
@@ -92,9 +96,7 @@ def _decode(passage: Passage, public: bool, worker: Worker) -> None:
             ):
                 file.seek(place)
                 message = Message("decode", info, {"data": np.frombuffer(file.read(length), np.uint8)})
-                began = time.monotonic()
                 samples = worker.call(message, 8 * block.size, public=public).arrays.get("samples")
-                coded.seconds += time.monotonic() - began
                 if samples is None or samples.dtype != float or samples.shape != block.shape:
                     raise worker.rejection("predictions", "an answer is malformed", "not the samples' shape")
                 errors.append(rules.errors_of(block, samples, info))
@@ -105,6 +107,7 @@ def _decode(passage: Passage, public: bool, worker: Worker) -> None:
         if group.bounds["peak"] and coded.kept:
             worst = _worst_of(coded.recording, np.concatenate(errors), np.concatenate(decoded))
             passage.worst = max(passage.worst or worst, worst, key=lambda each: each.error)
+        coded.seconds["decode"] = time.monotonic() - began
 
 
 def _talks(side: str, talk: Callable[..., None], passages: list[Passage], public: bool) -> Talks[None]:
@@ -131,14 +134,18 @@ def evidence(passages: Sequence[Passage]) -> Totals:
     return Totals(sums, [coded.recording.record["subject"] for _, coded in rows], [name for name, _ in rows])
 
 
-def figures(passage: Passage) -> dict[str, float]:
-    samples, cost = (sum(getattr(coded, name) for coded in passage.coded) for name in ("samples", "cost"))
-    broken = sum(not coded.kept for coded in passage.coded)
-    return {
-        "recordings": len(passage.coded),
-        "samples": samples,
-        "broken": broken,
-        "bits": 8 * cost / samples,
+def _spent(coded: Sequence[Coded]) -> dict[str, float]:
+    samples, cost = sum(each.samples for each in coded), sum(each.cost for each in coded)
+    return {"recordings": len(coded), "samples": samples, "bytes": cost, "bits": 8 * cost / samples}
+
+
+def figures(passage: Passage) -> dict[str, Any]:
+    sources: dict[str, list[Coded]] = {}
+    for coded in passage.coded:
+        sources.setdefault(coded.recording.record["source"], []).append(coded)
+    return _spent(passage.coded) | {
+        "broken": sum(not coded.kept for coded in passage.coded),
+        "by_source": {source: _spent(own) for source, own in sorted(sources.items())},
     }
 
 

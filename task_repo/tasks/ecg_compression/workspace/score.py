@@ -3,24 +3,37 @@
 import argparse
 import dataclasses
 import hashlib
-import statistics
+import re
+import shutil
+import subprocess
 import sys
+import tempfile
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+from changes import show_change
 from dataset import is_held_out
+from timing import judges_seconds
 
-from public.groups import Group, Recording, Samples, groups_of
+from public.groups import Group, Record, Recording, Samples, groups_of
 from public.round_trip import Passage, evidence, figures, round_trip, worst_passage
+from public.rules import RAW_BYTES
 from runtime.faults import Fault
 from runtime.local.scorer import Request, local_trial, reporting, save_arrays, scored
-from runtime.scores.evidence import Totals
-from runtime.scores.scorer import Scorer, interval
+from runtime.parts import Part
+from runtime.running import native
+from runtime.running.submission import folder_members, select
 from runtime.settings import ROOT, load_settings
 
 RUNS = ROOT / "runs"  # the last run on each choice of recordings, and the worst error of the very last
-SIZES = {"check": (1, 3), "quick": (3, 12), "usual": (99, 60)}  # Holters and resting records
+FEW = {"check": {"holter": 1, "resting": 3}, "quick": {"holter": 2, "resting": 6}}  # of each source
+CONCLUSIONS = {
+    "usual": "Held-out score: {}",
+    "all": "Score on all your patients: {}. It is too good if the codec was trained on them.",
+    "quick": "Quick score: {}. So few recordings give another scale: compare it only with quick scores.",
+}
+AVX_512 = re.compile(rb"%zmm|%k[0-7]|%[xy]mm(1[6-9]|[23][0-9])|vpternlog")
 RATES = range(125, 501)
 
 
@@ -41,15 +54,20 @@ class AtAnotherRate(Recording):
         )
 
 
+def chosen_records(part: Part, size: str) -> list[Record]:
+    records = [record for record in part.info["records"] if size == "all" or is_held_out(record)]
+    if size not in FEW:
+        return records
+    alike: dict[tuple[str, str], list[Record]] = {}
+    for record in sorted(records, key=lambda record: part.secret(record["name"])):
+        alike.setdefault((record["of"], record["source"]), []).append(record)
+    return [record for (of, _), own in alike.items() for record in own[: FEW[size][of]]]
+
+
 def chosen_groups(size: str, names: list[str], fs: int | None) -> list[Group]:
     settings = load_settings()
     part = settings.cohort().part("public")
-    held_out = sorted(
-        filter(is_held_out, part.info["records"]), key=lambda record: part.secret(record["name"])
-    )
-    kinds = ([record for record in held_out if record["of"] == of] for of in ("holter", "resting"))
-    records = [record for own, most in zip(kinds, SIZES[size], strict=True) for record in own[:most]]
-    groups = groups_of(part, settings.protocol, records)
+    groups = groups_of(part, settings.protocol, chosen_records(part, size))
     if unknown := set(names) - {name for group in groups for name in (group.name, group.kind, group.level)}:
         raise Fault(
             f"There is no group {min(unknown)!r}. Use a kind, a level or one of: "
@@ -65,64 +83,93 @@ def chosen_groups(size: str, names: list[str], fs: int | None) -> list[Group]:
     return [dataclasses.replace(group, recordings=[*map(at_rate, group.recordings)]) for group in wanted]
 
 
+def show_groups(passages: list[Passage]) -> None:
+    print(f"{'group, and source':20}{'recordings':>11}{'ratio':>9}{'bits a sample':>15}{'of its bytes':>14}")
+    for passage in sorted(passages, key=lambda each: each.group.name):
+        whole = figures(passage)
+        rows = {passage.group.name: whole}
+        if len(whole["by_source"]) > 1:
+            rows |= {f"  {source}": own for source, own in whole["by_source"].items()}
+        for name, each in rows.items():
+            ratio, share = 8 * RAW_BYTES / each["bits"], each["bytes"] / whole["bytes"]
+            print(f"{name:20}{each['recordings']:11}{ratio:9.2f}{each['bits']:15.3f}{share:14.0%}")
+
+
+def show_broken(passages: list[Passage]) -> None:
+    broken = [
+        f"{coded.recording.record['name']} in {passage.group.name}"
+        for passage in passages
+        for coded in passage.coded
+        if not coded.kept
+    ]
+    first = f", such as {', '.join(broken[:5])}" if broken else ""
+    print(f"Recordings that broke a bound: {len(broken)}{first}")
+
+
 def show_time(passages: list[Passage]) -> None:
-    """What the first recording takes beyond the others, as for compiling, is counted only once."""
-    settings, once, growing = load_settings(), 0.0, 0.0
-    sizes, limits = settings.protocol["sizes"], settings.cohort().limits
-    for passage in passages:
-        first, *others = passage.coded
-        rate = statistics.fmean(coded.seconds / coded.samples for coded in others or [first])
-        once += passage.start_up + max(0, first.seconds - rate * first.samples)
-        growing += rate * sizes["feedback_samples"][passage.group.kind]
-    feedback, final = ((once + growing * times) / limits.cpus for times in (1, sizes["final_times"]))
+    settings = load_settings()
+    limits, protocol = settings.cohort().limits, settings.protocol
+    feedback, final = (
+        judges_seconds(passages, protocol["sizes"][cohort], limits.cpus) for cohort in ("feedback", "final")
+    )
     print(
         f"At this pace, these groups would take about {feedback:.0f} of {limits.seconds:g} s for feedback, "
-        f"and {final:.0f} of {sizes['final_seconds']} s for the final score."
+        f"and {final:.0f} of {protocol['final_seconds']} s for the final score."
     )
 
 
-def show_change(now: Scorer, file: Path) -> None:
-    if not file.exists():
-        print("This is the first run on these recordings. The next is compared with it.")
-        return
-    assert isinstance(now.evidence, Totals)
-    before = scored(dataclasses.replace(now.evidence, sums=dict(np.load(file))))
-    low, high = interval(100 * (now.resampled / before.resampled - 1)) or (np.nan, np.nan)
-    verdict = "better" if low > 0 else "worse" if high < 0 else "no clear change"
-    change = 100 * (now.score / before.score - 1)
-    print(f"Against the last run on these recordings: {change:+.2f}% ({low:+.2f} to {high:+.2f}), {verdict}.")
+def warn_of_newer_instructions(solution: Path) -> None:
+    """They may run here and in the feedback's judge, and then fail in the final one."""
+    for name, content in select(folder_members(solution), load_settings().cohort().limits).items():
+        if native.is_native(content) and shutil.which("objdump"):
+            with tempfile.NamedTemporaryFile() as file:
+                Path(file.name).write_bytes(content)
+                listing = subprocess.run(["objdump", "-d", file.name], capture_output=True).stdout
+            if AVX_512.search(listing):
+                print(
+                    f"warning: {name} uses AVX-512, which a judge may lack. Build with -march={native.LEVEL}."
+                )
 
 
 def score(arguments: argparse.Namespace) -> None:
     groups = chosen_groups(arguments.size, arguments.group, arguments.fs)
     request = Request(arguments.solution, folds=1, seed=0, check=arguments.size == "check")
+    warn_of_newer_instructions(request.solution)
     with local_trial(request) as trial:
         passages = round_trip(trial, groups, public=True)
-    scorer, by_group = scored(totals := evidence(passages)), {p.group.name: figures(p) for p in passages}
     if request.check:
         print("The interface is in order: 3 of 3 gates passed.")
-        print(f"Recordings that broke a bound: {sum(each['broken'] for each in by_group.values())}")
+        show_broken(passages)
         return
-    print(f"{'group':18}{'recordings':>11}{'ratio':>9}{'bits a sample':>15}{'broke a bound':>15}")
-    for name, ratio in scorer.groups.items():
-        each = by_group[name]
-        print(f"{name:18}{each['recordings']:11}{ratio:9.2f}{each['bits']:15.3f}{each['broken']:15}")
+    show_groups(passages)
+    show_broken(passages)
     show_time(passages)
     choice = repr(
         [(group.name, [(each.record, each.place) for each in group.recordings]) for group in groups]
     )
-    show_change(scorer, last := RUNS / f"{hashlib.sha256(choice.encode()).hexdigest()[:12]}.npz")
+    last, totals = RUNS / f"{hashlib.sha256(choice.encode()).hexdigest()[:12]}.npz", evidence(passages)
+    if last.exists():
+        show_change(passages, np.load(last)["denominator"])
+    else:
+        print("This is the first run on these recordings. The next is compared with it.")
     RUNS.mkdir(exist_ok=True)
     save_arrays(last, totals.sums)
     if (passage := worst_passage(passages)) and passage.worst:
         save_arrays(RUNS / "worst.npz", vars(passage.worst) | {"group": passage.group.name})
-    print(f"Held-out score: {scorer.scale.show_with_interval(scorer.score, scorer.interval)}")
+    scorer = scored(totals)
+    shown = scorer.scale.show_with_interval(scorer.score, scorer.interval)
+    print(CONCLUSIONS[arguments.size].format(shown))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("solution", nargs="?", type=Path, default=ROOT / "solution")
-    for size, text in (("check", "only check the interface"), ("quick", "use a few recordings")):
+    sizes = {
+        "check": "only check the interface",
+        "quick": "use a few recordings",
+        "all": "use your training patients too, which shows smaller changes to a codec without weights",
+    }
+    for size, text in sizes.items():
         parser.add_argument(
             f"--{size}", dest="size", action="store_const", const=size, default="usual", help=text
         )
