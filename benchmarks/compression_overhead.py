@@ -3,7 +3,7 @@
     python benchmarks/compression_overhead.py [PAIRS]
 
 The first needs ECG_EDGEBENCH_MIRROR. `bare` is one process that imports and compiles the reference once, and
-calls it on every block. The judge starts it 18 times, but runs a group on each of the two cores.
+calls it on every block. The judge starts it 18 times, and copies its libraries for each decoder.
 """
 
 import itertools
@@ -31,7 +31,7 @@ from public.groups import groups_of
 from runtime.parts import Part
 Part.load = lambda part, name: numpy.load(part.path(name), mmap_mode="r")  # no digests
 def forget():
-    for state in (integers._models, integers._recent, lossy._last, lossless._state):
+    for state in (integers._models, integers._recent, lossy._last, lossless._state, lossless._learned):
         state.clear()
 for group in groups_of(Part(pathlib.Path(sys.argv[4])), json.loads(sys.argv[5])):
     forget()

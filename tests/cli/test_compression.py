@@ -1,6 +1,7 @@
 """The task `ecg_compression` on made-up signals: its rules, bad answers, odd signals and the tools."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -121,7 +122,8 @@ from public import rules
 import model
 
 def fresh():
-    for module, names in (("integers", "_models _recent"), ("lossy", "_last"), ("lossless", "_state")):
+    kept = {"integers": "_models _recent", "lossy": "_last", "lossless": "_state _learned"}
+    for module, names in kept.items():
         for name in names.split() if module in sys.modules else ():
             getattr(sys.modules[module], name).clear()
 
@@ -168,11 +170,7 @@ def test_the_agents_tools_score_time_compare_and_draw(tmp_path):
     assert python("plot.py").returncode == 2 and "no group 'x'" in python("score.py", "--group", "x").stderr
     some = ("--group", "holter_10uV", "--group", "live_20uV", "--fs", 250)
     first = python("score.py", write_model(tmp_path / "raw", RAW), *some).stdout
-    assert (
-        "the first run on these recordings" in first
-        and "of 600 s for feedback" in first
-        and "of 3024 s" in first
-    )
+    assert all(text in first for text in ("the first run on these", "of 1800 s for feedback", "of 8500 s"))
     assert [line.split()[:3] for line in first.splitlines()[1:3]] == [
         ["holter_10uV", "2", "1.00"],
         ["live_20uV", "2", "1.00"],
@@ -180,6 +178,33 @@ def test_the_agents_tools_score_time_compare_and_draw(tmp_path):
     assert "), better." in python("score.py", *some).stdout
     assert "+0.00% (+0.00 to +0.00), no clear change." in python("score.py", *some).stdout
     assert python("plot.py").returncode == 0 and (work / "worst.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_local_scorer_names_the_record_that_decides_a_change(tmp_path):
+    python, some = workspace(load(COMPRESSION), tmp_path / "work"), ("--all", "--group", "holter_lossless")
+    name = "holter_b"
+    signal = next((tmp_path / "work/data").glob(f"*/{name}.signal.npy"))
+    source = """
+known = open(__file__.replace("model.py", "known.npy"), "rb").read()
+def encode(samples, info): return samples.tobytes() * (2 if samples.tobytes() in known else 1)
+def decode(data, info): return raw(data[: 2 * np.prod(info["shape"])], info)
+"""
+    shutil.copy(signal, write_model(tmp_path / "worse", RAW + source) / "known.npy")
+    python("score.py", write_model(tmp_path / "raw", RAW), *some)
+    said = python("score.py", tmp_path / "worse", *some).stdout
+    assert "on these recordings: -25.00%" in said  # one of three Holters takes twice the bytes
+    [deciding] = said.partition("their part of the change:\n")[2].splitlines()[:-1]
+    assert deciding.split()[0] == name and "in holter_lossless, where it has 50% of the bytes" in deciding
+
+
+def test_scratch_space_does_not_grow_with_the_number_of_groups(tmp_path):
+    source = """
+import os
+if os.path.exists("/proc"):  # a decoder sees nothing beside its own folder
+    print("folders", os.stat(os.environ["HOME"] + "/../..").st_nlink)
+"""
+    counts = [int(line.split()[1]) for line in with_codec(tmp_path, source)["log"].splitlines()]
+    assert len(counts) == 9 and max(counts) - min(counts) <= 1
 
 
 def test_the_report_shows_each_group_and_the_worst_stretch_with_its_reconstruction(tmp_path):

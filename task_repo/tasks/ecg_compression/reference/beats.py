@@ -24,7 +24,7 @@ def _smooth(signal: Any, width: float) -> Any:
     return np.array([np.convolve(row, kernel / kernel.sum(), "valid") for row in padded])
 
 
-def _finer(signal: Any, times: int) -> Any:
+def finer(signal: Any, times: int) -> Any:
     if times == 1:
         return signal
     mirrored = np.concatenate([signal, signal[..., ::-1]], -1)
@@ -53,12 +53,12 @@ def _windows(signal: Any, places: Any, offsets: Any) -> Any:
     return found - found.mean(2, keepdims=True)
 
 
-def _sorted_into_kinds(fine: Any, places: Any, times: int, fs: float) -> tuple[Any, Any]:
+def _sorted_into_kinds(fine: Any, places: Any, times: int, fs: float, fewest: int) -> tuple[Any, Any]:
     """Each beat's place, moved to where it fits best, and its kind, or -1."""
     offsets, kinds = times * np.arange(-round(QRS * fs), round(QRS * fs)), np.full(len(places), -1)
     shifts = np.arange(-round(0.02 * fs * times), round(0.02 * fs * times) + 1)
     for kind in range(MOST_KINDS):
-        if len(free := np.flatnonzero(kinds < 0)) < FEWEST_BEATS:
+        if len(free := np.flatnonzero(kinds < 0)) < fewest:
             break
         shifted = np.array([_windows(fine, places[free] + shift, offsets) for shift in shifts]).reshape(
             len(shifts), len(free), -1
@@ -70,22 +70,22 @@ def _sorted_into_kinds(fine: Any, places: Any, times: int, fs: float) -> tuple[A
             best = distances.argmin(0)
             alike = np.flatnonzero(distances.min(0) <= ALIKE * (usual @ usual) + 1e-6)
             usual = shifted[best[alike], alike].mean(0) if len(alike) else usual
-        if len(alike) < FEWEST_BEATS:
+        if len(alike) < fewest:
             break
         kinds[free[alike]] = kind
         places[free[alike]] += shifts[best[alike]]
     return places[kinds >= 0], kinds[kinds >= 0]
 
 
-def find(signal: Any, fs: float) -> tuple[Any, Any, Any]:
+def find(signal: Any, fs: float, fewest: int = FEWEST_BEATS) -> tuple[Any, Any, Any]:
     """Of a (channels, samples) signal: the beats' fine places, their kinds, and each kind's template."""
     times, before = fineness(fs), round(BEFORE * fs)
-    fine = _finer(signal, times)
-    places, kinds = _sorted_into_kinds(fine, times * _peaks(signal, fs), times, fs)
+    fine = finer(signal, times)
+    places, kinds = _sorted_into_kinds(fine, times * _peaks(signal, fs), times, fs, fewest)
     templates = np.zeros((kinds.max(initial=-1) + 1, len(signal), template_length(fs)))
     offsets = times * (np.arange(template_length(fs)) - before)
     for _ in range(3):  # neighbouring beats overlap, so each round fits what the last one left
-        rest = _finer(signal - predicted(places, kinds, templates, signal.shape[1], fs), times)
+        rest = finer(signal - predicted(places, kinds, templates, signal.shape[1], fs), times)
         for kind, template in enumerate(templates):
             mean = _windows(rest, places[kinds == kind], offsets).mean(0)
             first, last = mean[:, : before // 4].mean(1), mean[:, -before // 4 :].mean(1)
@@ -96,7 +96,7 @@ def find(signal: Any, fs: float) -> tuple[Any, Any, Any]:
 def predicted(places: Any, kinds: Any, templates: Any, length: int, fs: float) -> Any:
     """The templates laid out at the beats' places. Where beats come close, one fades into the next."""
     times, before, size = fineness(fs), round(BEFORE * fs), template_length(fs)
-    fine, signal = _finer(templates, times), np.zeros((templates.shape[1], length + 2 * size))
+    fine, signal = finer(templates, times), np.zeros((templates.shape[1], length + 2 * size + before))
     gaps = np.diff(places / times, prepend=-np.inf, append=np.inf)
     for at, (place, kind) in enumerate(zip(places, kinds, strict=True)):
         start, phase = -(-place // times), -place % times

@@ -18,7 +18,7 @@ _FLOOR = 0.15  # added to a size before its logarithm is taken
 
 
 @numba.njit
-def _bit(state: Any, buffer: Any, writing: bool, bit: int, one: float) -> int:
+def code_bit(state: Any, buffer: Any, writing: bool, bit: int, one: float) -> int:
     """`state` is the range's two ends, the reader's window and the place in `buffer`. `one` is P(bit = 1)."""
     middle = state[0] + ((state[1] - state[0]) * int(1 + 65534 * one) >> 16)
     if not writing:
@@ -41,7 +41,7 @@ def _decide(state: Any, buffer: Any, writing: bool, bit: int, model: Any, featur
     for at in range(1, _FEATURES):
         total += model[0, at] * (features[at] - shift)
     one = 1 / (1 + math.exp(-min(max(total, -12.0), 12.0)))
-    bit = int(_bit(state, buffer, writing, bit, one))
+    bit = int(code_bit(state, buffer, writing, bit, one))
     if abs(bit - one) > 0.002:
         for at in range(_FEATURES):
             gradient = (bit - one) * (features[at] - shift if at else 1.0)
@@ -70,9 +70,9 @@ def _row(state: Any, buffer: Any, writing: bool, values: Any, hints: Any, models
             if digit == digits - 2:
                 bit = _decide(state, buffer, writing, bit, models[4 + min(digit, 1)], features, 0.69 * digits)
             else:
-                bit = _bit(state, buffer, writing, bit, 0.5)
+                bit = code_bit(state, buffer, writing, bit, 0.5)
             read = 2 * read + bit
-        values[at] = -read if read and _bit(state, buffer, writing, int(values[at] < 0), 0.5) else read
+        values[at] = -read if read and code_bit(state, buffer, writing, int(values[at] < 0), 0.5) else read
         recent[0], recent[1] = read, recent[0]
         for mean in range(3):
             recent[2 + mean] += (read - recent[2 + mean]) / (3.0 * 5**mean)
@@ -94,9 +94,14 @@ class Stream:
 
     def __init__(self, size: int, data: bytes | None = None) -> None:
         self.writing = data is None
-        self._buffer = np.zeros(16 * size + 1024, np.uint8) if data is None else np.array([*data], np.uint8)
+        self._buffer = np.zeros(32 * size + 1024, np.uint8) if data is None else np.array([*data], np.uint8)
         window = int.from_bytes((data or b"")[:4].ljust(4, b"\0"))
         self._state = np.array([0, 2**32 - 1, window, 0 if self.writing else 4])
+
+    @property
+    def coder(self) -> tuple[Any, Any, bool]:
+        """The first arguments of `code_bit`, for compiled code with a model of its own."""
+        return self._state, self._buffer, self.writing
 
     def row(self, kind: object, channel: int, values: Any, sizes: Any = ()) -> Any:
         """Gives the row. A reader passes zeros of its length. `sizes` are rows that hint at its own."""

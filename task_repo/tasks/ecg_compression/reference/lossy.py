@@ -8,6 +8,7 @@ from typing import Any
 
 import beats
 import numpy as np
+from history import History
 from integers import Stream
 from wavelets import analyse, around, band_edges, synthesise
 
@@ -17,7 +18,7 @@ TEMPLATE_STEP = 10  # times the RMS bound, over the root of the template's beats
 EARLIER = 3  # channels that help to predict one
 LIMBS = np.array([[1, 0], [0, 1], [-1, 1], [-0.5, -0.5], [1, -0.5], [-0.5, 1]])  # I to aVF, from I and II
 
-_last: dict[object, Any] = {}  # of the block before
+_last: dict[object, Any] = {}  # what the blocks before have left
 
 
 @dataclass
@@ -194,15 +195,19 @@ class Recording:
             stream,
             *(info[key] / info["microvolts"] for key in ("rms", "peak")),
         )
-        long = len(samples) >= 2 * info["fs"]
-        self._layout = Layout("signal", len(samples), info["fs"], 1 / 16 if long else 1 / 4)
+        long = self._long = len(samples) >= 2 * info["fs"]
+        self._layout = Layout("signal", len(samples), info["fs"], 1 / 16 if long else 1 / 2)
         self._octave = 64 if long else 6  # steps to choose from, for each doubling
         if not info["start"]:
             _last["level"] = 16.0 * stream.row("level", 0, np.rint(samples.mean(0) / 16))
+            _last["history"] = History(samples.shape[1], info["fs"])
         self._signal = samples.T - _last["level"][:, None]
         self._bundles = _bundles(samples.shape[1])
         turned = np.concatenate([basis.T @ self._signal[leads] for leads, basis in self._bundles])
-        usual = _usual_beats(stream, turned, info["fs"], self._rms) if long else np.zeros_like(turned)
+        if long:
+            usual = _usual_beats(stream, turned, info["fs"], self._rms)
+        else:
+            usual = _last["history"].predicted(stream, samples.T.astype(float), self._rms)
         self._coefficients, self._usual = (analyse(each, self._layout.levels) for each in (turned, usual))
         self._done: list[Channel] = []
 
@@ -249,7 +254,10 @@ class Recording:
         decoded = (
             np.concatenate([self._transfer_bundle(*bundle) for bundle in self._bundles]).T + _last["level"]
         )
-        _last["level"] = np.median(decoded[len(decoded) // 2 :], 0)
+        if not self._long:
+            _last["history"].add(decoded.T)
+            baseline = decoded.T - synthesise(self._usual, self._layout.levels)
+            _last["level"] = np.median(baseline[:, len(decoded) // 2 :], 1)
         return decoded
 
 
