@@ -1,8 +1,8 @@
 """How much a worker can tell the next decoder through the counters that the whole machine shares.
 
-A worker can wait, start processes or open pipes until a counter has the value that it wants, and can raise the
-load. The judge's own work then blurs that value. A way's width is the number of values that can still be told
-apart, in bits. It needs ECG_EDGEBENCH_MIRROR, for the sizes of the reference's groups on `final`.
+A worker can wait, start processes or open pipes until a counter has the value that it wants, and can raise
+the load. The judge's own work then blurs that value. A way's width is the number of values that can still be
+told apart, in bits. It needs ECG_EDGEBENCH_MIRROR, for the sizes of the reference's groups on `final`.
 """
 
 import json
