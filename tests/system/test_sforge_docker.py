@@ -347,7 +347,7 @@ def test_sforge_ranks_the_prober_first_and_the_leaderboard_ranks_it_last(
     with monkeypatch.context() as fresh:  # so that each result comes from SForge's back end
         fresh.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
         ranked = without_reference(
-            judge_server[1], MITBIH, backend="docker", jobs=2, counting=["internet_on"]
+            judge_server[1], MITBIH, backend="docker", jobs=2, counting=["internet_on", "other_settings"]
         )
     assert [(row["model"], row["rank"]) for row in ranked["models"]] == [("improver", 1), ("prober", 1)]
     assert ranked["starter"] == pytest.approx(30.25, abs=0.1) and ranked["runs"][0]["round"] == "agent-2"
