@@ -8,6 +8,7 @@ import zlib
 from typing import Any
 
 import numpy as np
+import webencodings  # noqa: F401  (`made_up` loads it, and a decoder gets only the libraries that we name)
 from runner import Target
 
 from runtime.preparing.signals import made_up
