@@ -19,6 +19,10 @@ class Fault(Exception):
         return "\n".join(getattr(self, "__notes__", []))
 
 
+class Missing(Fault):
+    """A source is there, and has no file of that name."""
+
+
 class BadAnswer(Exception):
     """Raised by an adapter when the submission returned something that it cannot pass on."""
 

@@ -47,7 +47,9 @@ def prepare(
             build = builds.pop(0)
             _build(settings, data, build, keep=build.name not in whole, in_image=in_image)
             if mirror:
-                raw_files.copy_to_mirror(build.fetched, mirror)
+                own = tuple(f"{each['path']}/" for each in settings.sources.values() if each.get("own"))
+                public = {name: file for name, file in build.fetched.items() if not name.startswith(own)}
+                raw_files.copy_to_mirror(public, mirror)
             raw_files.finish(downloads, build.name)
         raw_files.release(downloads, names)
     except OSError as error:

@@ -18,7 +18,7 @@ from ecg_edgebench.cli.options import (
     say,
     task_repo_option,
 )
-from ecg_edgebench.errors import progress
+from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.paths import Repo
 
 if TYPE_CHECKING:
@@ -57,7 +57,10 @@ def generate(check: bool, out: Path, cohort: str, platform: "Platform | None", t
         )
         for path in sources.agent_sources(task).values():
             if not sources.ships(path):
-                progress(f"warning: left out {path}; only {' '.join(sources.TEXT_SUFFIXES)} files ship")
+                raise CannotDo(
+                    f"{path} would be missing from the agent's workspace, since only "
+                    f"{' '.join(sources.TEXT_SUFFIXES)} files ship. Remove it, or have a builder make it."
+                )
     if not check:
         generated.write(out, files)
         for stray in generated.strays(out, list(files)):
@@ -139,9 +142,9 @@ def baseline(task: str | None, delivery: Path, as_json: bool, task_repo: Path | 
 @click.argument("task_id")
 @click.option(
     "--kind",
-    type=click.Choice(["beats", "recordings"], case_sensitive=False),
+    type=click.Choice(["beats", "recordings", "custom"], case_sensitive=False),
     default="beats",
-    help="An answer for each beat (the default), or for each recording.",
+    help="An answer for each beat (the default) or each recording; or no kit, and a signal in blocks.",
 )
 @click.option("--task-repo", type=FOLDER, default="task_repo", help="Where to put it. Default: ./task_repo.")
 def new(task_id: str, kind: str, task_repo: Path) -> None:
@@ -151,11 +154,12 @@ def new(task_id: str, kind: str, task_repo: Path) -> None:
     Examples:
       ecg-edgebench new my_task
       ecg-edgebench new my_task --kind recordings
+      ecg-edgebench new my_task --kind custom
     """
     from ecg_edgebench.task.scaffold import create_task
 
     say(f"Made {create_task(task_repo, task_id, kind)}. Its task.yaml says what to change. Try:")
-    for command in (f"judge {task_id} starter --cohort smoke", "generate", "validate"):
+    for command in (f"judge {task_id} starter --cohort smoke", f"audit {task_id}", "generate", "validate"):
         say(
             f"  ecg-edgebench {command}"
             + ("" if task_repo == Path("task_repo") else f" --task-repo {task_repo}")

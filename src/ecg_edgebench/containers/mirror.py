@@ -1,4 +1,4 @@
-"""Serve ECG_EDGEBENCH_MIRROR to image builds, which get neither our variables nor our files."""
+"""Serve ECG_EDGEBENCH_MIRROR and own folders to image builds, which get neither our variables nor our files."""
 
 import contextlib
 import json
@@ -7,7 +7,7 @@ import re
 import ssl
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import docker
@@ -64,32 +64,37 @@ def _forwarding(client: docker.DockerClient, image: str, url: str) -> Iterator[C
 
 
 def _sharing(
-    client: docker.DockerClient, image: str, root: Path, datasets: list[str]
+    client: docker.DockerClient, image: str, folders: Mapping[str, Path]
 ) -> contextlib.AbstractContextManager[Container]:
-    volumes: dict[str, dict[str, str]] = {}
-    for dataset in datasets:
-        volumes |= engine.mount(_folder(root, dataset), f"/mirror/{dataset}")
+    if lost := [folder for folder in folders.values() if not folder.is_dir()]:  # Docker would make it
+        raise CannotDo(f"There is no folder {lost[0]}. Correct the source's `folder` in task.yaml.")
+    volumes = [f"{folder}:/mirror/{dataset}:ro" for dataset, folder in folders.items()]
     command = ["python", "-m", "http.server", "--directory", "/mirror", "80"]
     return engine.running(client, image, command, volumes=volumes, log_config={"type": "none"})
 
 
+def _address(server: Container) -> str:
+    """Once it listens."""
+    for _ in range(100):
+        if engine.execute(server, ["bash", "-c", ": </dev/tcp/127.0.0.1/80"])[0] == 0:
+            return engine.address(server)
+        time.sleep(0.2)
+    raise CannotDo("The mirror's container did not start to listen. Check `docker info`.")
+
+
 @contextlib.contextmanager
-def serving(client: docker.DockerClient, image: str, datasets: list[str]) -> Iterator[dict[str, str]]:
-    """The extra hosts for a build: none, when the data is to come from its publishers."""
+def serving(
+    client: docker.DockerClient, image: str, datasets: Mapping[str, Path | None]
+) -> Iterator[dict[str, str]]:
+    """The extra hosts for a build: none, when all the data is to come from its publishers."""
     mirror = paths.mirror()
-    if not mirror or not datasets:
-        yield {}
-        return
-    remote = mirror.lower().startswith(("http://", "https://"))
-    with (
-        _forwarding(client, image, mirror)
-        if remote
-        else _sharing(client, image, Path(mirror), datasets) as server
-    ):
-        listening = ["bash", "-c", ": </dev/tcp/127.0.0.1/80"]
-        for _ in range(100):
-            if engine.execute(server, listening)[0] == 0:
-                yield {HOST: engine.address(server)}
-                return
-            time.sleep(0.2)
-        raise CannotDo("The mirror's container did not start to listen. Check `docker info`.")
+    servers: dict[str, contextlib.AbstractContextManager[Container]] = {}
+    published = [dataset for dataset, folder in datasets.items() if not folder]
+    if published and mirror.lower().startswith(("http://", "https://")):
+        servers[HOST] = _forwarding(client, image, mirror)
+    elif published and mirror:
+        servers[HOST] = _sharing(client, image, {each: _folder(Path(mirror), each) for each in published})
+    if own := {dataset: folder for dataset, folder in datasets.items() if folder}:
+        servers[mirrors.FOLDERS_HOST] = _sharing(client, image, own)
+    with contextlib.ExitStack() as stack:
+        yield {host: _address(stack.enter_context(server)) for host, server in servers.items()}

@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,7 +76,7 @@ class Session:
         official = benchmark.official_image(self._platform)
         return f"a debootstrap stand-in for {official}" if stood_in else official
 
-    def build(self, datasets: list[str]) -> dict[str, dict[str, str]]:
+    def build(self, datasets: Mapping[str, Path | None]) -> dict[str, dict[str, str]]:
         """`sforge build`. Gives each image's tag and id."""
         tags = {
             "base": ensure_base_of(self.client, self.spec.base_image_spec or {}, self._platform),
@@ -87,7 +87,7 @@ class Session:
             self._build_missing(tags, datasets)
         return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
 
-    def _build_missing(self, tags: dict[str, str], datasets: list[str]) -> None:
+    def _build_missing(self, tags: dict[str, str], datasets: Mapping[str, Path | None]) -> None:
         if not all(engine.has_image(self.client, tag) for tag in tags.values()):
             progress(f"Building the images of {self.task.id}")
             with mirror.serving(self.client, tags["base"], datasets) as hosts:

@@ -13,6 +13,7 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_tree
 from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
+from ecg_edgebench.shared import mirrors
 from ecg_edgebench.task import bundles, identity, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.sources import all_code
@@ -35,11 +36,13 @@ class Stage:
     folders: dict[str, Path]  # by part
 
     def python(self, *arguments: str, capture: bool) -> tuple[int, str]:
+        folders = json.dumps(self.task.own_folders, default=str)
+        sources = {paths.MIRROR_VARIABLE: paths.mirror(), mirrors.FOLDERS_VARIABLE: folders}
         # Not -I, which would hide libraries from `pip install --user`. No submission lies in `code`.
         return run_with_heartbeat(
             [sys.executable, "-E", *arguments],
             cwd=self.code,
-            env=os.environ | _authorities() | {paths.MIRROR_VARIABLE: paths.mirror(), LIFELINE_VARIABLE: "1"},
+            env=os.environ | _authorities() | sources | {LIFELINE_VARIABLE: "1"},
             stdout=subprocess.PIPE if capture else sys.__stderr__,
         )
 
@@ -92,7 +95,8 @@ def is_prepared(folder: Path) -> bool:
 def _names(task: Task, part: PartSpec, code: dict[str, str]) -> tuple[str, str, str]:
     """A part's folder. Then the same as earlier releases named it: without regard to its own builder's code,
     and without regard to the order of keys either."""
-    origin = paths.mirror() if part.unpinned else None
+    own = "".join(str(folder) for folder in task.datasets([part]).values() if folder)
+    origin = paths.mirror() + own if part.unpinned else None
     built_by = None if part.pin else identity.building_code(part, code)
     recipe = [bundles.part_settings(part), task.protocol, built_by, origin]
     # The order of keys counts: a label is stored as its class's place in the protocol.
@@ -136,7 +140,7 @@ def _closed_to_workers(task: Task, data: Path) -> list[str]:
     beside = (repo.parent / name for repo in repos for name in (paths.SFORGE_FOLDER, "provenance", ".git"))
     mirror = [Path(paths.mirror())] if os.path.isabs(paths.mirror()) else []
     found = {*repos, task.folder, *(p for p in beside if not (p / "__init__.py").exists()), *mirror}
-    return sorted(map(str, {*found, paths.cache_folder(), data}))
+    return sorted(map(str, {*found, *task.own_folders.values(), paths.cache_folder(), data}))
 
 
 @contextlib.contextmanager

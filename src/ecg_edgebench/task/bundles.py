@@ -10,6 +10,7 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import JUDGE_HOME
 from ecg_edgebench.task import identity, imports, listed_records, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
+from ecg_edgebench.task.spec import Source
 from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
 
 SETTINGS_FILE = "task.json"
@@ -104,6 +105,12 @@ def _shipped(task: Task, part: PartSpec) -> dict[str, object]:
     return shipped | ({"being_pinned": True} if part.needs_pin and not part.pin else {})
 
 
+def _source_settings(source: Source) -> dict[str, object]:
+    if source.folder:  # where it lies is no image's business
+        return {"path": source.path, "own": True}
+    return source.model_dump(include={"path", "url", "urls", "fallback"}, exclude_unset=True)
+
+
 def _settings(
     task: Task, cohort: CohortSpec, roles: Iterable[str], folders: Mapping[str, str], **more: object
 ) -> dict[str, str]:
@@ -128,9 +135,7 @@ def _settings(
             **more,
         },
         "sources": {
-            name: task.sources[name].model_dump(
-                include={"path", "url", "urls", "fallback"}, exclude_unset=True
-            )
+            name: _source_settings(task.sources[name])
             for name in sorted({source for part in parts for source in part.sources})
         },
         "parts": {p.name: {"folder": folders.get(p.name, p.name), **_shipped(task, p)} for p in parts},

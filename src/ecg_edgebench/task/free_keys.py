@@ -18,9 +18,12 @@ from ecg_edgebench.files import Json, read_text
 from ecg_edgebench.paths import PACKAGED_REPO, child
 from ecg_edgebench.schema import mistakes
 from ecg_edgebench.task import sources
-from ecg_edgebench.task.model import FINAL, SEALED, Task
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.spec import TaskKeys
 
 _MODELS = "keys.py"
+_REMARKS = {"note", "title", "name", "label", "description", "citation", "source", "doi", "url", "version"}
+_LOOKED_UP = re.compile(r"""(?:protocol|options)(?:\[|\.get\()["'](\w+)["']""")
 _OF_THE_RUNTIME = {"Protocol": ["fs"], "PartOptions": ["half", "seconds"], "CohortOptions": ["snr_db"]}
 
 
@@ -63,6 +66,16 @@ class _Checker:
         use = re.compile(rf"""["']{word}["']|(protocol|options)\.{word}\b""")
         return any(use.search(text) for file, text in self._own.items() if file.suffix.lower() in suffixes)
 
+    def _meant_otherwise(self, key: str) -> str | None:
+        """The fix, if it is a key of another place or a slip for one that the task's own code reads."""
+        models = [kit_model(kit, name) for kit in self._kits for name in _OF_THE_RUNTIME]
+        schemas = [TaskKeys.model_json_schema(), *(holding(each).model_json_schema() for each in filter(None, models))]
+        settings = {name for schema in schemas for each in schema["$defs"].values() for name in each.get("properties", ())}
+        if key.lower() in (settings | {*TaskKeys.model_fields}) - _REMARKS:
+            return "Move it to where it belongs, or remove it."
+        read = {word for text in self._own.values() for word in _LOOKED_UP.findall(text)}
+        return (meant := near_miss(key, read)) and f"Did you mean {meant!r}?"
+
     def _wrong_values(self, place: str, given: Json, kit: str, model: Any) -> Iterator[str]:
         known = {field.name for field in dataclasses.fields(model)}
         needs_all = self._task.adapter.startswith(f"kits.{kit}.")
@@ -92,6 +105,11 @@ class _Checker:
             for key in unread
             if (meant := near_miss(key, known))
         ]
+        problems += [
+            f"{self._file}: {place}.{key}: nothing reads this key here, so it would have no effect. {fix}"
+            for key in unread
+            if not near_miss(key, known) and (fix := self._meant_otherwise(key))
+        ]
         for kit, model in models.items() if given or name == "Protocol" else ():
             problems += self._wrong_values(place, given, kit, model)
         if problems:
@@ -109,8 +127,3 @@ def doubts(task: Task, file: Path) -> Iterator[str]:
     for name, cohort in task.cohorts.items():
         yield from checker.check(f"cohorts.{name}.options", cohort.options, "CohortOptions")
         yield from checker.check(f"cohorts.{name}.like_final", cohort.like_final, "CohortOptions")
-        if meant := near_miss(name, {SEALED, FINAL} - task.cohorts.keys()):
-            yield (
-                f"{file}: cohorts.{name}: did you mean {meant!r}? Under this name it ranks no runs, and can "
-                "go into an agent's image."
-            )

@@ -1,7 +1,9 @@
 """What a builder, and so an image, is told of a part's records. A clinic's list often holds much more."""
 
 import re
+from pathlib import Path
 
+from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import PACKAGED_REPO
 from ecg_edgebench.shared import subjects
 from ecg_edgebench.task import sources
@@ -41,6 +43,19 @@ def _subject_columns(records: list[dict[str, str]]) -> list[str]:
         "subject",
         *(column for column in others if all(key(r[column]) == key(r["subject"]) for r in named)),
     ]
+
+
+def refuse_unnamed_subjects(task: Task, file: Path) -> None:
+    """In a list without patients, a column that nothing reads and whose cells repeat may well be theirs."""
+    for name in (name for name in task.parts if not task.parts[name].names_subjects):
+        records = task.parts[name].records
+        repeating = [column for column in records[0] if len({r[column] for r in records}) < len(records)]
+        named = {*ALWAYS, *_named_columns(task, task.parts[name])} if repeating else set()
+        if unread := [column for column in repeating if column not in named]:
+            raise CannotDo(
+                f"{file}: parts.{name}.records: it names no patients, and `{unread[0]}` could be them. Call "
+                "their column `subject`. If each has only one record, repeat the records' names under that."
+            )
 
 
 def for_images(task: Task, part: PartSpec) -> list[dict[str, str]]:

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from ecg_edgebench.errors import CannotDo, progress, suggestion
+from ecg_edgebench.errors import CannotDo, near_miss, progress, suggestion
 from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.schema import parse
 from ecg_edgebench.shared import faults, scale, tables
-from ecg_edgebench.task import free_keys
-from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task import free_keys, listed_records, sources
+from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED, SMOKE, CohortSpec, PartSpec, Task
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.spec import CohortKeys, LimitKeys, ScoreSpec, TaskKeys
 
@@ -23,13 +23,15 @@ def _solutions(folder: Path) -> dict[str, Path]:
     return {path.stem.lower(): path for path in found if path.is_dir() or path.suffix == ".py"}
 
 
-def _records(folder: Path, listed: str | list[str] | None) -> list[dict[str, str]]:
+def _records(folder: Path, listed: str | list[str] | None) -> tuple[list[dict[str, str]], bool]:
+    """And whether their patients are named. A bare list of names says that each is one."""
     if not isinstance(listed, str):
-        return [{"name": name, "subject": name} for name in listed or []]
+        return [{"name": name, "subject": name} for name in listed or []], True
     try:
-        return tables.read_records(folder / listed)
+        rows = tables.read_table(folder / listed, "name", limit=tables.MAX_RECORDS_BYTES)
     except faults.Fault as fault:
         raise CannotDo(str(fault)) from None
+    return [row.cells | {"subject": row.subject} for row in rows], tables.names_subjects(rows[0])
 
 
 def _scale(spec: ScoreSpec, file: Path) -> scale.Scale:
@@ -108,6 +110,15 @@ def _refuse_misplaced_parts(task: Task, file: Path) -> None:
                 raise CannotDo(f"{file}: parts.{part.name}.sources: its records name {source} too. Add it.")
 
 
+def _refuse_misspelt_cohorts(task: Task, file: Path) -> None:
+    """Under another name than these two, a cohort's patients rank no runs, and can go into an image."""
+    for name, cohort in task.cohorts.items():
+        has_other_patients = cohort.parts["hidden"] is not task.cohorts[OFFICIAL].parts["hidden"]
+        meant = near_miss(name, {SEALED, FINAL} - task.cohorts.keys())
+        if meant and has_other_patients and cohort.gives_feedback:
+            raise CannotDo(f"{file}: cohorts.{name}: did you mean {meant!r}? If not, choose a name less like it.")
+
+
 @functools.cache
 def _warn_once(message: str) -> None:
     progress(f"warning: {message}")
@@ -121,12 +132,14 @@ def load_task(repo: Repo, folder: Path) -> Task:
     spec = parse(TaskKeys, written, file)
     if spec.id != folder.name.lower():
         raise CannotDo(f"{file}: id: {spec.id!r} is not the folder's name. Rename one to match the other.")
+    listed = {name: _records(folder, part.records) for name, part in spec.parts.items()}
     parts = {
         name: PartSpec(
             name=name,
             builder=part.builder,
             sources=[_known(file, f"parts.{name}.sources", each, spec.sources) for each in part.sources],
-            records=_records(folder, part.records),
+            records=listed[name][0],
+            names_subjects=listed[name][1] or "table" in spec.protocol,
             options=part.options,
             unpinned=part.unpinned,
             pin_file=folder / "pins" / f"{name}.json",
@@ -160,7 +173,10 @@ def load_task(repo: Repo, folder: Path) -> Task:
         adapter=spec.adapter,
         scale=_scale(spec.score, file),
         protocol=spec.protocol,
-        sources=spec.sources,
+        sources={
+            name: source if source.path else source.model_copy(update={"path": f"{name}/own"})
+            for name, source in spec.sources.items()
+        },
         parts=parts,
         same_subject=spec.same_subject,
         cohorts=cohorts,
@@ -171,6 +187,9 @@ def load_task(repo: Repo, folder: Path) -> Task:
         max_submissions=spec.max_submissions,
     )
     _refuse_misplaced_parts(task, file)
+    _refuse_misspelt_cohorts(task, file)
+    listed_records.refuse_unnamed_subjects(task, file)
+    sources.refuse_hidden_evaluator(task)
     for doubt in free_keys.doubts(task, file):
         _warn_once(doubt)
     return task

@@ -1,6 +1,7 @@
 """A task once it has been read and checked."""
 
 import json
+import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,7 @@ class PartSpec:
     options: Json
     unpinned: str | None
     pin_file: Path
+    names_subjects: bool = True  # False for a list of records that has no column of patients
 
     @property
     def needs_pin(self) -> bool:
@@ -136,9 +138,19 @@ class Task:
         flaws = (set(group.records) for group in self.same_subject if group.known_flaw)
         return one != other and any({one, other} <= flaw for flaw in flaws)
 
-    def datasets(self, parts: list[PartSpec]) -> list[str]:
-        """The <dataset>/<version> folders that these parts are built from."""
-        return sorted({self.sources[name].path for part in parts for name in part.sources})
+    @property
+    def own_folders(self) -> dict[str, Path]:
+        """Where the sources that are folders lie, by their <dataset>/<version>."""
+        written = {source.path: source.folder for source in self.sources.values() if source.folder}
+        return {
+            path: (self.folder / os.path.expanduser(os.path.expandvars(folder))).resolve()
+            for path, folder in written.items()
+        }
+
+    def datasets(self, parts: list[PartSpec]) -> dict[str, Path | None]:
+        """The <dataset>/<version> that these parts are built from, each with its folder if it is one."""
+        paths = sorted({self.sources[name].path for part in parts for name in part.sources})
+        return {path: self.own_folders.get(path) for path in paths}
 
     def published_for(self, cohort: CohortSpec) -> list[Published]:
         """Synthetic scores stand beside none."""

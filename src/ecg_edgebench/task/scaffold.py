@@ -11,13 +11,15 @@ from ecg_edgebench.task.sources import source_files
 from ecg_edgebench.task.spec import ID_PATTERN, TaskKeys
 
 TEMPLATE_ID = "template"
-TEMPLATES = {"beats": "template", "recordings": "template_recordings"}
+TEMPLATES = {"beats": "template", "recordings": "template_recordings", "custom": "template_custom"}
 
 
 def editor_schema(kit: str) -> Json:
     """With the kit's keys of `protocol`, beside which an author may have others."""
     schema = TaskKeys.model_json_schema()
-    own = holding(kit_model(kit, "Protocol")).model_json_schema()["$defs"]
+    if not (model := kit_model(kit, "Protocol")):
+        return schema
+    own = holding(model).model_json_schema()["$defs"]
     protocol = schema["properties"]["protocol"] | own.pop("Protocol") | {"additionalProperties": True}
     return schema | {
         "properties": schema["properties"] | {"protocol": protocol},

@@ -1,10 +1,11 @@
 """Who sees which of a task's files. Nothing else decides it."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ecg_edgebench.errors import progress
+from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, child
 from ecg_edgebench.task.model import Task
@@ -68,6 +69,13 @@ def code(task: Task, *private: str) -> dict[str, Path]:
         if (stand_in := files.pop("runtime/judge/public_evaluator.py", None)) and PUBLIC_EVALUATOR in files:
             files.setdefault("judge/evaluator.py", stand_in)
     return files
+
+
+def refuse_hidden_evaluator(task: Task) -> None:
+    """Of two evaluators the judge would run one, and the agent would read the other."""
+    private, public = (child(task.folder, name) / "evaluator.py" for name in ("judge", "public"))
+    if private.is_file() and public.is_file() and not re.search(r"\bpublic\b.*\bevaluator\b", read_text(private)):
+        raise CannotDo(f"{private} hides {public}, and does not use it. Delete the one that is left over.")
 
 
 def all_code(task: Task) -> dict[str, str]:

@@ -86,22 +86,33 @@ class ScoreSpec(Written):
 class Source(Written):
     title: Text
     """The dataset's title."""
-    path: str = Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")
+    folder: Text | None = None
+    """For data of your own: its folder, from the task's. It may hold ~ and $VARIABLES, and needs no other key."""
+    path: str = Field(default="", pattern=r"^\w[\w.-]*/\w[\w.-]*$")
     """<dataset>/<version>, its place in a mirror."""
-    url: Url
+    url: Url | None = None
     """The publisher's folder, as an http or https URL."""
     urls: dict[str, Url] = {}
     """Files that the publisher keeps elsewhere: file name to URL."""
     fallback: Url | None = None
     """A second copy of the folder, for when the first fails. PhysioNet's is known."""
-    doi: str = Field(pattern=r"^10\.\d+/\S+$")
+    doi: str | None = Field(default=None, pattern=r"^10\.\d+/\S+$")
     """A DOI, such as 10.13026/C2F305."""
-    licence: Text
+    licence: Text | None = None
     """The data's licence, as an SPDX name."""
     citation: Text | None = None
     """The work that its publisher asks users to cite."""
     note: Text | None = None
     """Anything else for the ledger."""
+
+    @model_validator(mode="after")
+    def _is_published_or_a_folder(self) -> Self:
+        if self.folder and (self.url or self.urls or self.fallback):
+            raise ValueError("it has both a folder and a URL. Keep one.")
+        lacking = [key for key in ("path", "url", "doi", "licence") if not getattr(self, key)]
+        if lacking and not self.folder:
+            raise ValueError(f"{lacking[0]}: missing. Add it, or for data of your own give its `folder`.")
+        return self
 
 
 class PartKeys(Written):
@@ -204,7 +215,7 @@ class TaskKeys(Written):
     protocol: Json = {}
     """Facts that builders, adapter, evaluator and TASK.md share. The agent can read them."""
     sources: dict[Name, Source] = {}
-    """Published datasets, by name: lower-case letters, digits and underscores."""
+    """Published datasets and folders of your own, by name: lower-case letters, digits and underscores."""
     parts: dict[Name, PartKeys] = Field(min_length=1)
     """Sets of records that are prepared together, by name: lower-case letters, digits and underscores."""
     same_subject: list[SameSubject] = []

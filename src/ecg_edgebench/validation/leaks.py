@@ -11,11 +11,12 @@ from ecg_edgebench.files import read_text, sha256
 from ecg_edgebench.task import bundles, people, sources
 from ecg_edgebench.task.model import SEALED, PartSpec, Task
 from ecg_edgebench.validation.contents import MAX_BYTES, nested
-from ecg_edgebench.validation.context import Context, refuse
+from ecg_edgebench.validation.context import Context, NotRun, refuse
 
 _DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
 _LABEL_RUN = re.compile(r"[A-Z]{300}|[0-9]{600}")
 _SEPARATORS = re.compile(r"""[\s,;'"\[\]()]+""")
+_PATIENTS = ("public", "train", "hidden")  # the roles of parts that hold people
 _SHORTEST_SOURCE = 200  # shorter files, such as __init__.py, say nothing
 
 
@@ -117,14 +118,18 @@ def _handed_out_by_another(tasks: list[Task], context: Context) -> Iterator[str]
 
 
 def subjects(context: Context) -> str:
-    problems, declared, unlisted = [], set(), set()
+    problems, declared, unlisted, unused = [], set(), set[str](), set[str]()
     for task in context.tasks:
         known = {name: people.known(task, part) for name, part in task.parts.items()}
+        cohorts = filter(None, (context.cohort(task), task.final_for(context.cohort(task))))
+        in_runs = {part.name for each in cohorts for role, part in each.parts.items() if role in _PATIENTS}
         for one, other in task.splits:
             if people.shares_overlap(task, one, task, other) or (one is other and one.sources):
                 problems.append(f"{task.id}: {one.name} and {other.name} hold the same share of the patients")
             if not (people.share(one) and people.share(other)):
-                unlisted |= {part.name for part in (one, other) if part.sources and not known[part.name]}
+                unknown = {part.name for part in (one, other) if part.sources and not known[part.name]}
+                unlisted |= unknown & in_runs
+                unused |= unknown - in_runs
             for mine, theirs in people.in_both(known[one.name], known[other.name]):
                 pair = f"{mine} and {theirs}"
                 if task.is_known_flaw(mine, theirs):
@@ -132,10 +137,15 @@ def subjects(context: Context) -> str:
                 else:
                     problems.append(f"{task.id}: {pair} are one subject, in {one.name} and in {other.name}")
     refuse(problems, "Move one, or declare the pair under same_subject with a known_flaw.")
-    return " ".join(
-        ["No subject is on both sides of a split."]
-        + [f"Declared as known flaws: {'; '.join(sorted(declared))}."] * bool(declared)
-        + [f"Not checked, as neither a list nor a pin names their subjects: {', '.join(sorted(unlisted))}."]
-        * bool(unlisted)
-        + [f"Warning: {each}." for each in _handed_out_by_another(context.tasks, context)]
-    )
+    if unlisted:
+        raise NotRun(
+            f"Neither a list nor a pin names the subjects of {', '.join(sorted(unlisted))}. List their records, "
+            "or give the evidence its subjects and pin them again."
+        )
+    told = ["No subject is on both sides of a split that the delivery's runs use."]
+    if declared:
+        told.append(f"Declared as known flaws: {'; '.join(sorted(declared))}.")
+    if unused:
+        told.append(f"These parts of other cohorts were not checked: {', '.join(sorted(unused))}.")
+    told += [f"Warning: {each}." for each in _handed_out_by_another(context.tasks, context)]
+    return " ".join(told)

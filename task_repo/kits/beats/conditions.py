@@ -29,8 +29,8 @@ def _qrs_height(record: Record) -> NDArray[Any]:
 class Conditions:
     """`noise` holds records of noise alone, which are mixed at equal power."""
 
-    def __init__(self, noise: Part, fs: int, lead_name: str = "lead") -> None:
-        self._noise, self._lead_name = Noise(noise, fs), lead_name
+    def __init__(self, noise: Part, fs: int) -> None:
+        self._noise = Noise(noise, fs)
 
     def apply(self, record: Record, number: int) -> tuple[Record, NDArray[np.str_]]:
         """The changed record, and each beat's condition. `number` seeds the order, lead and noise."""
@@ -43,7 +43,7 @@ class Conditions:
         changed = {
             name: self._noise.under(name, stretches[name], number, heights, random) for name in CONDITIONS
         }
-        leads = tuple(f"{self._lead_name}{lead + 1}" for lead in range(len(record.leads)))
+        leads = tuple(f"lead{lead + 1}" for lead in range(len(record.leads)))
         signal = np.concatenate([changed[name] for name in order])
         of_beats = order[np.searchsorted(edges[1:-1], record.beats, side="right")]
         return dataclasses.replace(record, signal=signal, leads=leads), of_beats

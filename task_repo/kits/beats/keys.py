@@ -45,6 +45,6 @@ class CohortOptions:
     final_scored: list[str] | None = None
     """The classes over which the local scorer estimates the final score."""
     conditions: bool | Literal["unpredictable"] = False
-    """unpredictable adds `extra` as noise, and takes a lead off. With true, a worker can foresee both."""
+    """true or unpredictable adds `extra` as noise and takes a lead off, in ways that no worker foresees."""
     change: str | None = None
     """For the audit: the function that alters the hidden records, as package.module:function."""

@@ -31,18 +31,16 @@ def _read(build: Build, targets: Targets, row: Listed) -> tuple[Recording, str]:
         # Headers often hold age, sex and diagnosis, and a hash would confirm a guess at them.
         return (build.fetch_unpinned if file.endswith(".hea") else build.fetch)(row.source, file)
 
-    signals = read_signals(fetch, row.name)
+    signals = read_signals(fetch, row.name, leads=(wanted := targets.keys.leads))
     leads, signal, notes = signals.filled()
     prefix = f"{row.source}/" * (len(build.sources) > 1)  # names and ids are unique only within a source
     build.note(prefix + row.name, notes)
-    if wanted := targets.keys.leads:
-        have = [lead.lower() for lead in leads]
-        if unclear := [lead for lead in wanted if have.count(lead.lower()) != 1]:
-            raise Fault(
-                f"The record {row.name} needs one lead {unclear[0]}, and has {', '.join(leads)}. "
-                "Leave it out, or change protocol.leads."
-            )
-        leads, signal = tuple(wanted), signal[:, [have.index(lead.lower()) for lead in wanted]]
+    if wanted and len(leads) < len(wanted):
+        raise Fault(
+            f"The record {row.name} has samples only in {', '.join(leads)}. "
+            "Leave it out, or change protocol.leads."
+        )
+    leads = tuple(wanted or leads)
     target = as_target(np.reshape(row.target, targets.shape))
     return Recording(prefix + row.name, signals.fs, leads, signal, target), prefix + subject_key(row.subject)
 
@@ -76,10 +74,8 @@ def _warn_of_one_sided_labels(build: Build, targets: Targets, values: NDArray[An
         has_it = (values.reshape(len(values), -1) == value).any(0)
         if lacking := [name for name, found in zip(targets.columns, has_it, strict=True) if not found]:
             build.warn(
-                f"it has no {side} for {', '.join(lacking)}. AUROC leaves such a label out, and without a "
-                "positive "
-                "its F1 is 0 for any answer. Check the label's spelling, drop it, or give the part more "
-                "patients."
+                f"it has no {side} for {', '.join(lacking)}. AUROC leaves such a label out. Check its "
+                "spelling, drop it, or give the part more patients."
             )
 
 

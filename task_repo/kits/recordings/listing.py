@@ -10,7 +10,7 @@ from kits.recordings.target_cells import TargetCells
 from kits.recordings.targets import Targets
 from runtime.faults import Fault
 from runtime.preparing.build import Build
-from runtime.reading.tables import Row, read_table
+from runtime.reading.tables import Row, names_subjects, read_table
 from runtime.subjects import share_of
 
 
@@ -65,10 +65,11 @@ def _from_table(
         subject = listed.get(name, name) if row.subject == row.cells[key] else row.subject
         if start <= share_of(subject) < stop:
             found.append(Listed(source, name, subject, cells.read(f"{path}, line {row.line}")))
-    if not table.subject and all(each.subject == each.name for each in found):
-        build.warn(
-            f"{table.file} names no patients, so each record counts as a patient of its own. "
-            "If one has several records, name their column as `subject` in protocol.table."
+    lists_subjects = any(subject != name for name, subject in listed.items())
+    if not (table.subject or lists_subjects or any(map(names_subjects, rows.values()))):
+        raise Fault(
+            f"{table.file} names no patients, so one could be on both sides of a split. Name their column as "
+            f"`subject` in protocol.table. If each has only one record, write `subject: {table.name}`."
         )
     return cells, found
 

@@ -76,7 +76,9 @@ class Recordings:
         # Resampled here and not when stored: filters round differently from one machine to the next.
         from scipy.signal import resample_poly  # slow to import
 
-        ratio = Fraction(self._fs / recording.fs).limit_denominator(MAX_RATIO_TERM)
+        # A term of its own for each whole step down, or a very high rate would miss the wanted one.
+        most = MAX_RATIO_TERM * max(1, int(recording.fs // self._fs))
+        ratio = Fraction(self._fs / recording.fs).limit_denominator(most)
         signal = resample_poly(recording.signal, *ratio.as_integer_ratio(), axis=0, padtype="line")
         return dataclasses.replace(recording, fs=self._fs, signal=signal.astype(np.float32))
 

@@ -1,6 +1,7 @@
 """`python -m runtime.audit.overlap DATA KITS ONE:OTHER...`: print as JSON what two parts have in common."""
 
 import functools
+import hashlib
 import importlib.util
 import json
 import sys
@@ -13,6 +14,8 @@ from runtime.audit.rhythms import Trace, comparable, find_beats, same_recordings
 from runtime.local.folds import owners
 from runtime.parts import Part
 from runtime.settings import Settings, load_settings, resolve
+
+FEWEST_VALUES = 8  # a lead with no more is flat, or a recorder's own test pulse
 
 
 def by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -> Iterator[Trace]:
@@ -46,13 +49,24 @@ def _traces(settings: Settings, data: Path, kits: list[str], name: str) -> list[
     return list(by_convention(part, spec["records"], settings.protocol.get("fs")))
 
 
+def _fingerprints(traces: list[Trace]) -> Iterator[tuple[bytes, str, float]]:
+    """Of each lead that is not flat, with its recording's name and seconds. Equal samples need no beats."""
+    for trace in traces:
+        signal = trace.signal() if trace.signal else np.empty((0, 0))
+        for lead in (signal if signal.ndim > 1 else signal[:, None]).T:
+            if len(np.unique(lead[:: 1 + len(lead) // 10_000])) > FEWEST_VALUES:
+                yield hashlib.sha256(np.ascontiguousarray(lead).data).digest(), trace.name, len(lead) / trace.fs
+
+
 def main(data: str, kits: str, *pairs: str) -> None:
     settings, sides = load_settings(), [pair.split(":") for pair in pairs]
     names = sorted({name for pair in sides for name in pair})
     traces = {name: _traces(settings, Path(data), kits.split(), name) for name in names}
-    found = []
+    found, prints = [], {name: list(_fingerprints(own)) for name, own in traces.items()}
     for one, other in sides:
-        same = same_recordings(traces[one], traces[other])
+        named = {digest: name for digest, name, _ in prints[one]}
+        same = {(named[digest], name): seconds for digest, name, seconds in prints[other] if digest in named}
+        same |= same_recordings(traces[one], traces[other])
         if settings.parts[one]["sources"] == settings.parts[other]["sources"]:
             of_subject: dict[str | None, list[str]] = {}
             for trace in traces[one]:

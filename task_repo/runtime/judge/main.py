@@ -82,6 +82,7 @@ def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
             for worker in trial.workers:
                 worker.stop()
             result.isolation, result.out_of_time = trial.isolation, trial.seconds_left < 0
+            result.memory_share = trial.memory_share
             result.log = "".join(worker.log for worker in trial.workers)
     if unread := [role for role in settings.split.get("must_read", []) if role not in roles.read]:
         raise Fault(

@@ -31,6 +31,7 @@ class Judgement:
     isolation: dict[str, bool] = field(default_factory=dict)
     log: str = ""
     seconds: float = 0.0
+    memory_share: float = 0.0
     out_of_time: bool = False
 
     @property
@@ -86,6 +87,7 @@ class Judgement:
             "unsupported": scored and scored.unsupported,
             "isolation": self.isolation,
             "seconds": round(self.seconds, 2),
+            "memory_share": round(self.memory_share, 3),
             "cause": self.rejected and self.rejected.cause,
             "out_of_time": self.out_of_time and not scored,
             "outside_submission": bool(self.rejected and self.rejected.outside_submission),

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from runtime.faults import Fault
+from runtime.faults import Fault, Missing
 from runtime.parts import FORMAT, MANIFEST, array_digest, part_digest
 from runtime.reading.signals import RESCALED
 from runtime.settings import Settings
@@ -20,7 +20,6 @@ from runtime.sources.fetch import (
     DOWNLOADS_AT_ONCE,
     Fetcher,
     Forbidden,
-    Missing,
     configured_mirror,
     file_digest,
     is_remote,
@@ -33,6 +32,7 @@ from runtime.subjects import aliases, short_names
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 READERS_AT_ONCE = 2
+PUBLISHERS_SUMS = "SHA256SUMS.txt"  # as PhysioNet names its list
 
 
 class Build:
@@ -79,7 +79,7 @@ class Build:
         """A source file, checked against its pinned SHA-256. Files of one source lie side by side."""
         name = f"{self._paths[source]}/{file}"
         if self._pin and name not in self._pin["files"]:
-            raise Fault(f"{name} has no pin. Delete pins/{self.name}.json and run `data --pin` to add it.")
+            raise Missing(f"{name} has no pin. Delete pins/{self.name}.json and run `data --pin` to add it.")
         pin = self._pin and self._pin["files"][name]
         path = self.fetched[name] = self._fetcher.get(source, file, pin, afresh=self._afresh)
         if self._pin is None and name not in self._files:
@@ -150,7 +150,8 @@ class Build:
     def note(self, record: str, notes: Mapping[str, int]) -> None:
         """Count what was repaired or left out in a record. It is shown, and kept under `counts["notes"]`."""
         for kind, count in notes.items():
-            self._notes.setdefault(kind, {})[record] = count
+            if count:
+                self._notes.setdefault(kind, {})[record] = count
 
     def save(self, name: str, array: NDArray[Any]) -> None:
         """Store an array. Pins hold its digest, so never store one record's short label by itself."""
@@ -208,7 +209,33 @@ class Build:
             ):
                 pass
 
+    def _vouched_for(self) -> set[str]:
+        """The files that are as their publisher's own list of hashes says."""
+        found = set()
+        for source, folder in self._paths.items():
+            with contextlib.suppress(Missing):
+                listed = self._fetcher.get(source, PUBLISHERS_SUMS, None, afresh=self._afresh)
+                for line in listed.read_text(errors="replace").splitlines():
+                    digest, _, file = line.strip().partition(" ")
+                    name = f"{folder}/{file.lstrip(' *').removeprefix('./')}"
+                    if self._files.get(name, {}).get("sha256") == digest.lower():
+                        found.add(name)
+        return found
+
+    def _refuse_damage(self) -> None:
+        """Some publishers' checksums are wrong, but so are those of a copy that was damaged."""
+        if self._pin or not (records := sorted(self._notes.get("wrong_checksums", {}))):
+            return
+        signal_files = {name for name in self._files if not name.endswith(".hea")}
+        if not signal_files or signal_files - self._vouched_for():
+            raise Fault(
+                f"The samples of {', '.join(records[:3])} contradict their header's checksum, and no "
+                f"{PUBLISHERS_SUMS} in the source vouches for the part's files. Get a sound copy, or leave "
+                "the record out."
+            )
+
     def finish(self, *, in_image: bool = False) -> None:
+        self._refuse_damage()
         for name, array in self._allocated.items():
             array.flush()
             self._arrays[name] = array_digest(array)

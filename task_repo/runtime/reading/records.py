@@ -1,11 +1,13 @@
 """The one way to read a record, in WFDB's format or as an EDF file."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
-from runtime.faults import Fault
+from runtime.faults import Fault, Missing
+from runtime.reading.edf_records import annotations_inside, read_edf
 from runtime.reading.signals import MAX_SAMPLES, Annotations, Fetch, Lead, Signals, Unreadable
-from runtime.reading.wfdb_records import read_annotations, read_wfdb
+from runtime.reading.wfdb_records import annotations_in, read_wfdb
 
 __all__ = [
     "MAX_SAMPLES",
@@ -30,21 +32,33 @@ def in_folder(folder: Path) -> Fetch:
 
     def fetch(file: str) -> Path:
         if not (folder / file).is_file():
-            raise Fault(f"There is no file {folder / file}. Check the record's name and its header.")
+            raise Missing(f"There is no file {folder / file}. Check the record's name and its header.")
         return folder / file
 
     return fetch
 
 
-def read_signals(fetch: Fetch, name: str, *, gain: float | None = None) -> Signals:
+def read_signals(
+    fetch: Fetch, name: str, *, gain: float | None = None, leads: Sequence[str] | None = None
+) -> Signals:
     """The WFDB record whose header is `name`.hea, or the file `name` if that ends in .edf or .bdf.
 
-    `gain`, in steps a millivolt, overrules the header's.
+    With `leads`, only those are kept, in that order, and no other channel sets the rate. `gain`, in steps a
+    millivolt, overrules the header's.
     """
     if not is_edf(name):
-        return read_wfdb(fetch, name, gain)
+        return read_wfdb(fetch, name, gain, leads)
     with contextlib.suppress(Fault):  # some databases put a WFDB header beside an EDF file, to correct it
-        return read_wfdb(fetch, name, gain)
-    from runtime.reading.edf_records import read_edf  # most builds never need its library
+        return read_wfdb(fetch, name, gain, leads)
+    return read_edf(fetch, name, gain, leads)
 
-    return read_edf(fetch, name, gain)
+
+def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> Annotations:
+    """Those in the record's file of this extension. For an EDF+ file that has none beside it, its own."""
+    try:
+        beside = fetch(f"{signals.name}.{extension}")
+    except Missing:
+        if is_edf(signals.name) and (own := annotations_inside(fetch(signals.name), signals.fs)):
+            return own
+        raise
+    return annotations_in(beside, signals)

@@ -1,9 +1,8 @@
 """A record's leads and annotations, whatever format they came in."""
 
 import contextlib
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,13 +46,13 @@ class Signals:
 
     @property
     def fs(self) -> float:
-        """The lowest rate that holds every sample of every lead. It is an `int` where it can be."""
+        """The rate of the fastest lead. It is an `int` where it can be."""
         rate = round(self.frame_rate * self._per_frame, 8)
         return int(rate) if rate == int(rate) else rate
 
     @property
     def _per_frame(self) -> int:
-        return math.lcm(*(lead.per_frame for lead in self.leads))
+        return max(lead.per_frame for lead in self.leads)
 
     def filled(self, first_lead: str = "") -> tuple[tuple[str, ...], NDArray[np.float32], Counter[str]]:
         """The leads' names, their millivolts as (samples, leads) at `fs`, and the notes with this step's.
@@ -66,7 +65,7 @@ class Signals:
         for lead in sorted(
             self.leads, key=lambda lead: not first_lead or lead.name.lower() != first_lead.lower()
         ):
-            values, step = lead.millivolts, self._per_frame // lead.per_frame
+            values, step = lead.millivolts, self._per_frame / lead.per_frame
             missing = int(np.count_nonzero(np.isnan(values)))
             if missing == len(values):
                 notes["empty_leads_left_out"] += 1
@@ -87,8 +86,38 @@ class Signals:
 
 @dataclass(frozen=True)
 class Annotations:
-    positions: NDArray[np.int64]  # in samples at the signals' `fs`, ascending
+    """A record's annotations, in order of time.
+
+    Attributes:
+        positions: In samples at the signals' `fs`.
+        symbols: WFDB's symbol of each, such as `N` or `+`. In an EDF+ file, its text.
+        notes: Its text, such as `(AFIB`, or an empty one.
+        durations: In samples. Only EDF+ has them, and elsewhere they are 0.
+    """
+
+    positions: NDArray[np.int64]
     symbols: NDArray[np.str_]
+    notes: NDArray[np.str_]
+    durations: NDArray[np.int64]
+
+    def rhythm_at(self, samples: NDArray[np.int64]) -> NDArray[np.str_]:
+        """The rhythm that the last note such as `(AFIB` began, or an empty text before the first.
+
+        >>> notes = np.array(["(N", "", "(AFIB"])
+        >>> marks = Annotations(np.array([5, 9, 20]), notes, notes, np.zeros(3))
+        >>> marks.rhythm_at(np.array([0, 19, 20])).tolist()
+        ['', 'N', 'AFIB']
+        """
+        begins = np.char.startswith(self.notes, "(")
+        rhythms = np.array(["", *(note[1:] for note in self.notes[begins])])
+        return np.asarray(rhythms[np.searchsorted(self.positions[begins], samples, side="right")])
+
+
+def position_of(lead: str, names: Sequence[str]) -> int:
+    """In whatever letter case."""
+    if len(found := [at for at, name in enumerate(names) if name.lower() == lead.lower()]) != 1:
+        raise Unreadable(f"it needs one lead {lead}, and has {', '.join(names):.300}")
+    return found[0]
 
 
 def in_a_millivolt(unit: str) -> float | None:

@@ -44,6 +44,10 @@ def read_records(path: Path) -> list[dict[str, str]]:
     return [row.cells | {"subject": row.subject} for row in read_table(path, "name", limit=MAX_RECORDS_BYTES)]
 
 
+def names_subjects(row: Row) -> bool:
+    return any(map(_SUBJECT_COLUMN.fullmatch, row.cells))
+
+
 def read_table(
     path: Path,
     key: str,

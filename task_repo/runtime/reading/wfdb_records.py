@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from runtime.reading.signals import (
     blaming,
     decoding,
     in_a_millivolt,
+    position_of,
     within_limit,
 )
 from runtime.reading.wfdb_headers import Header, read_header
@@ -25,7 +26,7 @@ from runtime.reading.wfdb_headers import Header, read_header
 _PACKED_BYTES = {"212": 3 / 2, "310": 4 / 3, "311": 4 / 3}  # for each sample, by format
 
 
-def read_wfdb(fetch: Fetch, name: str, gain: float | None) -> Signals:
+def read_wfdb(fetch: Fetch, name: str, gain: float | None, wanted: Sequence[str] | None) -> Signals:
     notes = Counter[str]()
     with blaming(name):
         header = read_header(fetch(f"{name}.hea"))
@@ -33,22 +34,25 @@ def read_wfdb(fetch: Fetch, name: str, gain: float | None) -> Signals:
         channels = read(fetch, posixpath.dirname(name), header, gain, notes)
         if not (leads := [lead for lead in channels if isinstance(lead, Lead)]):
             raise Unreadable("none of its channels is in a unit of voltage")
-    notes["other_channels_left_out"] = len(channels) - len(leads)
+        notes["other_channels_left_out"] = len(channels) - len(leads)
+        if wanted:
+            leads = [leads[position_of(name, [lead.name for lead in leads])] for name in wanted]
     return Signals(name, header.fs, leads, +notes)
 
 
-def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> Annotations:
-    """A record's annotations, which may count time at a rate of their own."""
+def annotations_in(file: Path, signals: Signals) -> Annotations:
+    """They may count time at a rate of their own."""
     from runtime.reading.wfdb_library import wfdb
 
-    file = fetch(f"{signals.name}.{extension}")
     with blaming(signals.name), _staged({"r.atr": file}) as stem, decoding("wfdb", file.name):
         stored = wfdb.rdann(str(stem), "atr", return_label_elements=["label_store"])
         stored.label_store, kinds = np.unique(stored.label_store, return_inverse=True)
         stored.set_label_elements("symbol")  # once for each kind, as pandas is slow at it
     positions = np.rint(stored.sample * (signals.fs / (stored.fs or signals.frame_rate))).astype(np.int64)
     order = np.argsort(positions, kind="stable")
-    return Annotations(positions[order], np.array(stored.symbol, str)[kinds[order]])
+    notes = np.array([note.partition("\0")[0].strip() for note in stored.aux_note], str)
+    symbols = np.array(stored.symbol, str)[kinds]
+    return Annotations(positions[order], symbols[order], notes[order], np.zeros(len(order), np.int64))
 
 
 def _read_leads(
@@ -64,7 +68,11 @@ def _read_leads(
     files = {alias[file]: fetch(posixpath.join(folder, file)) for file in alias}
     with _staged(files) as stem, decoding("wfdb", ", ".join(alias)):
         _write_header(stem, header, alias)
-        stored = wfdb.rdrecord(str(stem), physical=False, smooth_frames=False, return_res=32)
+        if any(line.fields.startswith("61") for line in header.leads):  # wfdb gives these only as voltages
+            stored = wfdb.rdrecord(str(stem), smooth_frames=False)
+            stored.e_d_signal = [samples.astype(np.int32) for samples in stored.adc(expanded=True)]
+        else:
+            stored = wfdb.rdrecord(str(stem), physical=False, smooth_frames=False, return_res=32)
     for file, path in files.items():  # wfdb would repeat what there is of a very short packed file
         own = [at for at, name in enumerate(stored.file_name) if name == file]
         needed = sum(len(stored.e_d_signal[at]) for at in own) * _PACKED_BYTES.get(stored.fmt[own[0]], 0)

@@ -18,6 +18,7 @@ class Allowance:
     def __init__(self, memory_mib: int, most_processes: int) -> None:
         self._memory_mib = memory_mib
         self._most_processes = most_processes
+        self.fullest = 0.0  # the largest share of the memory that was seen, with shared pages counted for each
         self.look_again()
 
     def look_again(self) -> None:
@@ -35,6 +36,7 @@ class Allowance:
         """By these process groups, as of the last look."""
         if time.monotonic() >= self._next_look:
             running = processes.members(groups)
+            self.fullest = max(self.fullest, sum(running.values()) / (self._memory_mib << 20))
             self._passed = None
             if self._too_many(running):
                 self._passed = "processes", f"the limit of {self._most_processes} processes was passed"

@@ -59,6 +59,7 @@ class Trial:
         self._place = place
         self._deadline = time.monotonic() + limits.seconds
         self._together = Allowance(limits.memory_mib, limits.processes)
+        self._allowances = [self._together]
         self._shared_folders_closed = False
         self._given_up = False
         self._starting = threading.Lock()
@@ -67,6 +68,11 @@ class Trial:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
+
+    @property
+    def memory_share(self) -> float:
+        """The most of its memory that the submission, or a worker with a share of its own, was seen to take."""
+        return max(each.fullest for each in self._allowances)
 
     def start(self) -> Worker:
         """The trial's only running worker, with the submission imported."""
@@ -143,6 +149,7 @@ class Trial:
         """With `files`, the worker can name no others."""
         began = time.monotonic()
         share = Share(self.limits.memory_mib // self._shares, max(1, self.limits.processes // self._shares))
+        self._allowances.append(share)
 
         def watch(worker: Worker) -> Passed | None:
             return self._over() or share.passed([worker.group] if worker.group else [])

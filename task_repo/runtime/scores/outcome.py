@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from runtime.faults import Fault
-from runtime.scores.evidence import Answers, Counts, Evidence, Outcome
+from runtime.scores.evidence import Answers, Counts, Evidence, Outcome, Totals
 from runtime.scores.metrics import METRICS, Metric
 from runtime.scores.released import evidence_of, metric_name
-from runtime.scores.scale import BOUND, Scale
+from runtime.scores.scale import ABSENT_CLASS, BOUND, Scale
 from runtime.scores.scorer import Scorer
 from runtime.settings import resolve
 
@@ -76,6 +76,28 @@ def scorer_of(evidence: Evidence | None, name: str, scale: Scale) -> Scorer:
     return scorer
 
 
+def _refuse_absent_classes(scorer: Scorer, name: str) -> None:
+    """Such a class has an F1 of 0 for the right answer and for any other."""
+    evidence = scorer.evidence
+    if name != "f1_macro" or isinstance(evidence, Totals):
+        return
+    if isinstance(evidence, Counts):
+        members, classes = evidence.columns[0][..., [0, 2]].sum(-1), list(evidence.classes)
+    elif (members := evidence.columns[0]).ndim == 2:
+        classes = [f"number {number}" for number in range(1, members.shape[1] + 1)]
+    else:  # its classes are those that occur
+        return
+    groups = np.array([""] * len(members) if evidence.groups is None else evidence.groups)
+    for group in np.unique(groups):
+        if absent := [each for each, count in zip(classes, members[groups == group].sum(0), strict=True) if not count]:
+            fault = Fault(ABSENT_CLASS)
+            fault.add_note(
+                f"It is the class {absent[0]}{f', in the group {group}' if group else ''}. Check its spelling, "
+                "leave it out of the score, or give the hidden part more patients."
+            )
+            raise fault
+
+
 def _resamples(scorer: Scorer, name: str) -> dict[str, Any]:
     def listed(scores: Any) -> list[float | None]:
         return [None if math.isnan(score) else score for score in scores.tolist()]
@@ -114,6 +136,7 @@ def score_outcome(outcome: object, scale: Scale) -> Score:
         if stated is None:
             raise
         return Score(stated, feedback, metrics, unsupported=f"{fault} {_DECLARE}")
+    _refuse_absent_classes(scorer, name)
     if scorer.undefined_groups:
         message = f"The metric {name} is undefined for its answers, which counts as {scale.worst:g}."
         metrics["flags"] = [*metrics.get("flags", []), {"id": "undefined_metric", "message": message}]

@@ -8,6 +8,7 @@ from typing import Literal
 # The built-in metrics that are errors, to be minimised. The others are maximised, all but one in per cent.
 ERRORS = ("mae", "rmse")
 BUILT_IN = ("f1_macro", "f1_micro", "accuracy", "auroc", "average_precision", "ratio", *ERRORS)
+ABSENT_CLASS = "No hidden patient has one of the classes of the mean F1, so even a perfect answer would lose."
 BOUND = 1e9  # every valid score lies inside it, so that an invalid result can lie at it
 
 

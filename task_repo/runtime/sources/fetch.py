@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from runtime.faults import Fault
-from runtime.sources.mirrors import MIRROR_HOST, MIRROR_VARIABLE, configured_mirror, dataset_folder, is_remote
+from runtime.faults import Fault, Missing
+from runtime.sources.mirrors import FOLDERS_HOST, MIRROR_HOST, MIRROR_VARIABLE, configured_mirror, dataset_folder, is_remote, own_folder
 from runtime.sources.progress import Meter, say
 
 if TYPE_CHECKING:  # urllib3 is slow to import, and a mirror folder does without it
@@ -32,10 +32,6 @@ SECOND_COPIES = {"https://physionet.org/files/": "https://physionet-open.s3.amaz
 DOWNLOADS_AT_ONCE = 6
 MAX_UNPINNED_BYTES = 16 << 30
 ATTEMPTS, SILENCE_SECONDS = 3, 60  # released names; downloads.py has the bounds that apply
-
-
-class Missing(Fault):
-    """The publisher or mirror says that it has no such file."""
 
 
 class Forbidden(Fault):
@@ -99,20 +95,21 @@ class Fetcher:
         """With `afresh`, what an earlier run downloaded is not trusted."""
         name = self._name(source, file)
         with self._locks.setdefault(name, threading.Lock()):
-            if self._mirror is None or is_remote(self._mirror):
+            if (folder := self._local_folder(source)) is None:
                 meter = meter or Meter(name)
                 return (
                     self._renew(source, file, meter) if afresh else self._download(source, file, pin, meter)
                 )
-            path = self._folder(self._mirror, self._sources[source]["path"]) / file
-            if not path.is_file():
+            if not (path := folder / file).is_file():
+                if self._sources[source].get("own"):
+                    raise Missing(f"There is no file {path}. Add it, or correct sources.{source}.folder.")
                 raise Missing(f"The mirror has no {name}. Add it, or unset {MIRROR_VARIABLE}.")
             self._verify(path, name, pin)
             return path
 
     def reach(self, source: str, file: str) -> None:
         """Fail now if a large file could not be fetched later."""
-        if not is_remote(self._mirror):
+        if self._local_folder(source):
             self.get(source, file, None)
         elif not (self._downloads / self._name(source, file)).exists():
             from runtime.sources.downloads import reach
@@ -134,6 +131,13 @@ class Fetcher:
         if pin and self._verified.get(path) != pin["sha256"]:
             verify(path, name, pin["sha256"])
             self._verified[path] = pin["sha256"]
+
+    def _local_folder(self, source: str) -> Path | None:
+        """None if its files have to be downloaded."""
+        dataset = self._sources[source]["path"]
+        if self._sources[source].get("own"):
+            return own_folder(dataset)
+        return self._folder(self._mirror, dataset) if self._mirror and not is_remote(self._mirror) else None
 
     def _folder(self, mirror: str, dataset: str) -> Path:
         if dataset not in self._folders:
@@ -194,8 +198,8 @@ class Fetcher:
         from runtime.sources.downloads import Absent, Address, Blocked, Misconfigured, NotServed
 
         spec, name = self._sources[source], self._name(source, file)
-        if self._mirror:
-            own, fallback = f"{self._mirror.rstrip('/')}/{quote(name)}", None
+        if mirror := f"http://{FOLDERS_HOST}" if spec.get("own") else self._mirror:
+            own, fallback = f"{mirror.rstrip('/')}/{quote(name)}", None
         else:
             own = spec.get("urls", {}).get(file) or f"{spec['url'].rstrip('/')}/{quote(file)}"
             fallback = _fallback(spec)

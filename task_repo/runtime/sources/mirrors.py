@@ -1,5 +1,6 @@
 """Which mirror is set, its login, and where a dataset lies in a mirror's folder."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,9 @@ from ..faults import Fault
 MIRROR_VARIABLE = "ECG_EDGEBENCH_MIRROR"
 # SForge passes builds no variable of ours, but it does pass extra hosts.
 MIRROR_HOST = "ecg-edgebench-mirror.test"
+# For sources that are the author's own folders: on their machine, and in an image's build.
+FOLDERS_VARIABLE = "ECG_EDGEBENCH_FOLDERS"
+FOLDERS_HOST = "ecg-edgebench-folders.test"
 
 # People paste a password as it is, with its slashes and at signs. After a port, an at sign is the path's.
 _WITH_LOGIN = re.compile(r"(https?://)([^/:]*(?::(?!\d+/).*)?)@([^@]*)", re.IGNORECASE)
@@ -37,6 +41,12 @@ def mirror_and_login() -> tuple[str | None, str | None]:
 def configured_mirror() -> str | None:
     """Without its login."""
     return mirror_and_login()[0]
+
+
+def own_folder(dataset: str) -> Path | None:
+    """None in an image's build, to which the host serves it."""
+    folder = json.loads(os.environ.get(FOLDERS_VARIABLE, "{}")).get(dataset)
+    return Path(folder) if folder else None
 
 
 def is_remote(mirror: str | None) -> bool:

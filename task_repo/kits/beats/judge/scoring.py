@@ -35,11 +35,8 @@ def hidden_records(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[Record]
 def _with_conditions(cohort: Cohort, protocol: dict[str, Any]) -> Iterator[tuple[Record, NDArray[np.str_]]]:
     """Each hidden record with its beats' conditions, which are empty unless the cohort asks for them."""
     records = hidden_records(cohort, protocol)
-    if not (asked := cohort.options.get("conditions")):
+    if not cohort.options.get("conditions"):
         return ((record, np.full(len(record.beats), "")) for record in records)
-    if asked is True:  # a worker can count the records, and so foresee these; kept so that scores stay
-        in_turn = Conditions(cohort.part("extra"), protocol["fs"], "ECG")
-        return (in_turn.apply(record, number) for number, record in enumerate(records))
     conditions, hidden = Conditions(cohort.part("extra"), protocol["fs"]), cohort.part("hidden")
     return (conditions.apply(record, hidden.secret(record.name)) for record in records)
 
