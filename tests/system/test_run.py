@@ -271,17 +271,17 @@ def test_only_the_command_holds_the_key_and_a_kill_keeps_what_was_graded(
 @pytest.mark.thorough
 def test_an_entry_sent_in_the_last_seconds_while_files_change_is_graded(delivery, tmp_path):
     late = """
-        head -c 20M /dev/urandom > solution/weights
+        head -c 5M /dev/urandom > solution/weights
         timeout 1.5 sh -c 'while :; do touch solution/weights; done' &
-        printf '\\nimport time\\ntime.sleep(10)\\n' >> solution/model.py
+        printf '\\nimport time\\ntime.sleep(40)\\n' >> solution/model.py
         touch solution/FINAL; sforge-submit; sleep 600"""
     with providing() as provider:
-        arguments = study(tmp_path, delivery, provider, program(tmp_path, late), timeout=15)
+        arguments = study(tmp_path, delivery, provider, program(tmp_path, late), timeout=30)
         ((run, folder),) = launched(arguments, tmp_path / "logs")
     assert "changed as we read it" in (folder / "agent_output.txt").read_text()
     assert (run["counted"], run["submissions"]) == (True, 1) and run["feedback"] > 0
     graded_at = (folder / "submissions/agent-1/report.json").stat().st_mtime
-    assert graded_at > float((folder / "started_at").read_text().split()[1]) + 15
+    assert graded_at > float((folder / "started_at").read_text().split()[1]) + 30
 
 
 def test_without_xz_a_rehearsal_names_the_step_and_its_output(docker_client, base_image, delivery, tmp_path):

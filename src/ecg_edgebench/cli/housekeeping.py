@@ -1,10 +1,10 @@
-"""The command that shows and clears the cache."""
+"""The commands that look after this machine: its cache, and what it lacks."""
 
 from pathlib import Path
 
 import click
 
-from ecg_edgebench.cli.options import json_option, print_json, print_table, say, task_repo_option
+from ecg_edgebench.cli.options import FINDING, json_option, print_json, print_table, say, task_repo_option
 from ecg_edgebench.paths import Repo
 
 
@@ -46,4 +46,30 @@ def cache(clear: str | None, as_json: bool, task_repo: Path | None) -> None:
     say(f"{found.folder} holds {_megabytes(found.bytes)} of ours.")
 
 
-COMMANDS = [cache]
+@click.command()
+@json_option
+@task_repo_option
+def doctor(as_json: bool, task_repo: Path | None) -> int:
+    """Say what is missing on this machine, and the fix. It downloads and changes nothing.
+
+    Exit 1 means that something is missing which `judge` needs. A warning limits only some commands.
+
+    \b
+    Examples:
+      ecg-edgebench doctor
+      ecg-edgebench doctor --json
+    """
+    from ecg_edgebench.cli.diagnosis import examine
+
+    found = examine(Repo.find(task_repo))
+    if as_json:
+        print_json(found)
+    else:
+        for check in found.checks:
+            say(f"{check.status:8} {check.id}: {check.message}")
+            if check.fix:
+                say(f"{'':8} Fix: {check.fix}")
+    return 0 if found.ok else FINDING
+
+
+COMMANDS = [cache, doctor]

@@ -24,6 +24,7 @@ from ecg_edgebench.errors import CannotDo, progress
 
 if TYPE_CHECKING:
     from ecg_edgebench.results import Audit, ComparedRow, Comparison, Result
+    from ecg_edgebench.task.model import Task
 
 _SUBMISSION = click.Path()  # a path for the shell to complete, or the name of a solution
 _unconfined_option = click.option(
@@ -170,11 +171,34 @@ def _show_audit(audit: "Audit") -> None:
     say(f"Verdict: {audit.verdict}. {audit.reason}")
 
 
+def _audit_task(task: "Task", *, quick: bool, as_json: bool) -> int:
+    from ecg_edgebench.analysis.task_audit import audit_task, main_solutions
+    from ecg_edgebench.judging.judge import Judge
+    from ecg_edgebench.judging.runners import Here
+    from ecg_edgebench.judging.workspace import local_scorer
+    from ecg_edgebench.report import task_audit as words
+    from ecg_edgebench.task import bundles
+
+    main = main_solutions(task)
+    names = main if quick else list(dict.fromkeys([*main, *task.solutions]))
+    with local_scorer(bundles.package(task)) as score_locally:
+        found = audit_task(Judge(task, Here()), score_locally, names)
+    if as_json:
+        print_json(found)
+    else:
+        print_table(words.HEADER, (words.cells(found, row) for row in found.solutions))
+        say("\n".join(["", *words.sentences(found), ""]))
+        for finding in found.findings:
+            say(f"{'UNSOUND' if finding.unsound else 'Note'}: {finding.message}")
+        say(words.verdict(found))
+    return 0 if found.sound else FINDING
+
+
 @click.command()
 @task_argument
-@click.argument("submission", type=_SUBMISSION)
-@click.option("--against", type=_SUBMISSION, default="starter", show_default=True, help="The comparison.")
-@click.option("--quick", is_flag=True, help="Skip the changed and noisy cohorts; the verdict needs neither.")
+@click.argument("submission", type=_SUBMISSION, required=False)
+@click.option("--against", type=_SUBMISSION, help="The comparison. Default: starter.")
+@click.option("--quick", is_flag=True, help="Skip the cohorts and solutions that the verdict does not need.")
 @steps_option
 @no_docker_option
 @_unconfined_option
@@ -182,8 +206,8 @@ def _show_audit(audit: "Audit") -> None:
 @task_repo_option
 def audit(
     task: str,
-    submission: str,
-    against: str,
+    submission: str | None,
+    against: str | None,
     quick: bool,
     steps: int,
     no_docker: bool,
@@ -194,9 +218,11 @@ def audit(
     """Give a submission's final score, and say whether its gain holds on other patients.
 
     SUBMISSION may also be an SForge run folder: its entry is then audited, with the steps that led to it.
+    Without one, it audits the task by its own solutions, and exits with 1 if the task is not worth running.
 
     \b
     Examples:
+      ecg-edgebench audit my_task
       ecg-edgebench audit mitbih reference
       ecg-edgebench audit mitbih logs/runs/RUN_ID --json
     """
@@ -208,7 +234,11 @@ def audit(
     from ecg_edgebench.judging.submissions import read_submission
 
     chosen = open_task(task_repo, task)
-    comparison = read_submission(chosen, against)
+    if submission is None:
+        if against:
+            raise click.BadParameter("it goes only with a SUBMISSION.", param_hint="--against")
+        return _audit_task(chosen, quick=quick, as_json=as_json)
+    comparison = read_submission(chosen, against or "starter")
     if submission not in chosen.solutions and (run := runs.find_run(chosen, Path(submission))):
         auditor = Auditor(Judge(chosen, for_untrusted(use_docker=not no_docker)), comparison)
         found = auditor.of_run(run, steps, signals=not quick)

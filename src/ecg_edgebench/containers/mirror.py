@@ -1,4 +1,4 @@
-"""Serve ECG_EDGEBENCH_MIRROR and own folders to image builds, which get neither our variables nor our files."""
+"""Serve the mirror and own folders to image builds, which get neither our variables nor our files."""
 
 import contextlib
 import json

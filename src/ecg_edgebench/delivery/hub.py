@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import yaml
 
 from ecg_edgebench import paths
 from ecg_edgebench.delivery import sforge1
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import new_folder, write_tree
 from ecg_edgebench.shared import subjects
 from ecg_edgebench.task import benchmark, listed_records
 from ecg_edgebench.task.bundles import Package
 from ecg_edgebench.task.model import PartSpec
 from ecg_edgebench.task.spec import Source
 
+LEAST_KEY = 4  # characters of a source's short name
 LEAST_TELLING = 6  # characters of a record's name; a shorter one could be any number in the code
 
 _INTRODUCTION = """
@@ -58,7 +58,8 @@ def _section(package: Package) -> Iterator[str]:
         yield "\n| Source | Version | Licence | Cite |\n|---|---|---|---|"
     for source in sources:
         cite = f"{source.citation + '. ' if source.citation else ''}doi:{source.doi}"
-        yield f"| {' | '.join(map(_text, (source.title, source.path, source.licence, cite)))} |"
+        cells = (source.title, source.path, source.licence or "", cite)
+        yield f"| {' | '.join(map(_text, cells))} |"
     yield ""
 
 
@@ -69,39 +70,76 @@ def card(packages: list[Package]) -> str:
     return "\n".join([f"---\n{front}---{_INTRODUCTION}", *sections, _CREDIT, ""])
 
 
+def _plain(text: str) -> str:
+    """In lower case, and with each run of spaces and line ends, also those of JSON, as one space."""
+    return re.sub(r"(\s|\\+n)+", " ", text).lower()
+
+
 def _names(package: Package, parts: list[PartSpec]) -> set[str]:
-    found = {word for s in _sources(package, parts) for word in (s.path, s.title, s.doi)}
+    found = set()
+    for key in {key for part in parts for key in part.sources}:
+        source = package.task.sources[key]
+        short = (key, source.path.partition("/")[0])
+        found |= {source.path, source.title, source.doi, *(each for each in short if len(each) >= LEAST_KEY)}
     found |= {
         record["name"] for part in parts for record in part.records if len(record["name"]) >= LEAST_TELLING
     }
     for pin in filter(None, (part.pin for part in parts)):
         found |= {pin.sha256, *pin.files, *(file.sha256 for file in pin.files.values())}
-    return found
+    return set(map(_plain, filter(None, found)))
 
 
 def _holds(text: str, name: str) -> bool:
     """As a whole, since `data/1` also begins other things."""
-    return name in text and re.search(rf"{re.escape(name)}(?![^\W_])", text) is not None
+    return name in text and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text) is not None
+
+
+def _unseen_parts(package: Package) -> list[PartSpec]:
+    return [
+        part for cohort in package.task.cohorts.values() if cohort.is_unseen for part in cohort.parts.values()
+    ]
 
 
 def _refuse_private_names(packages: list[Package], files: dict[str, str]) -> None:
     """A task's own comments, or another task's data, could give away who the final patients are."""
+    texts = {name: _plain(text) for name, text in files.items()}
+    of_any_task = {word for each in packages for word in _names(each, each.parts)}
     for package in packages:
-        unseen = [cohort for cohort in package.task.cohorts.values() if cohort.is_unseen]
-        private = _names(package, [part for cohort in unseen for part in cohort.parts.values()])
-        words = sorted(private - _names(package, package.parts))
-        for name, text in files.items():
-            own = name == f"{package.task.id}.json"
+        private = _names(package, _unseen_parts(package)) - _names(package, package.parts)
+        for name, text in texts.items():
             # A source of one task's final patients may well train another task.
-            looked_for = (
-                words if own else set(words) - {w for each in packages for w in _names(each, each.parts)}
-            )
-            if found := next((word for word in looked_for if _holds(text, word)), None):
+            looked_for = private if name == f"{package.task.id}.json" else private - of_any_task
+            if found := next(
+                (word for word in sorted(looked_for, key=len, reverse=True) if _holds(text, word)), None
+            ):
                 raise CannotDo(
                     f"{name} would name {found!r:.80}, which belongs to the final patients of "
                     f"{package.task.id}. "
                     "Remove that from the task's instructions and from its public and judge code."
                 )
+
+
+def about_final_labels(packages: list[Package]) -> Iterator[str]:
+    """For the maintainer alone, since it says where to look."""
+    named = {source.path.partition("/")[0] for each in packages for source in _sources(each, each.parts)}
+    for package in packages:
+        task, final = package.task, package.task.final_for(package.cohort)
+        own = _sources(package, [final.parts["hidden"]]) if final else []
+        if shared := [source.title for source in own if source.path.partition("/")[0] in named]:
+            yield (
+                f"{task.id}: the upload names {' and '.join(shared)}, where the labels of its final patients "
+                "are too. Whoever downloads all of that has them."
+            )
+        elif own:
+            yield f"{task.id}: no source that the upload names holds its final patients."
+
+
+def _refuse_own_folders(package: Package) -> None:
+    if own := [source.title for source in _sources(package, package.parts) if source.folder]:
+        raise CannotDo(
+            f"{own[0]} is a folder of your own, so nobody else could build {package.task.id}. Publish the "
+            "data and give the source its `url`, or share the task with `export sforge2`."
+        )
 
 
 def _locates(record: dict[str, str], cell: str) -> bool:
@@ -134,8 +172,10 @@ def _refuse_private_cells(package: Package) -> None:
             )
 
 
-def export(packages: list[Package], out: Path) -> None:
+def upload(packages: list[Package]) -> dict[str, str]:
+    """Its files, by name."""
     for package in packages:
+        _refuse_own_folders(package)
         _refuse_private_cells(package)
     first = packages[0]
     files = {
@@ -145,5 +185,4 @@ def export(packages: list[Package], out: Path) -> None:
         **{f"{each.task.id}.json": sforge1.task_text(each) for each in packages},
     }
     _refuse_private_names(packages, files)
-    with new_folder(out) as folder:
-        write_tree(folder, files)
+    return files

@@ -40,7 +40,11 @@ def _source_entry(task: Task, source: Source) -> Json:
     files: Json = {
         n.removeprefix(prefix): pinned[n].model_dump() for n in sorted(pinned) if n.startswith(prefix)
     }
-    return {**source.model_dump(exclude_unset=True, exclude={"folder"}), "version": source.path.split("/")[1], "files": files}
+    return {
+        **source.model_dump(exclude_unset=True, exclude={"folder"}),
+        "version": source.path.split("/")[1],
+        "files": files,
+    }
 
 
 def source_ledger(tasks: list[Task]) -> Json:

@@ -58,7 +58,9 @@ def _settings(package: Package, blobs: dict[str, str]) -> dict[str, object]:
 def _notes(package: Package, blobs: dict[str, str]) -> str:
     task, cohort = package.task, package.cohort
     sources = [task.sources[name] for name in sorted({s for p in package.parts for s in p.sources})]
-    origins = [f"- {', '.join(filter(None, (each.title, each.path, each.url, each.licence)))}" for each in sources]
+    origins = [
+        f"- {', '.join(filter(None, (each.title, each.path, each.url, each.licence)))}" for each in sources
+    ]
     issues = [
         *([cohort.caveat] if cohort.caveat else []),
         *(["The hidden labels can be looked up online, so `internet` must stay false."] if sources else []),

@@ -2,21 +2,26 @@
 
 import dataclasses
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ecg_edgebench.files import read_versioned, to_json, write_atomically
 from ecg_edgebench.judging.overlap import refuse_shared_recordings
+from ecg_edgebench.judging.pin_trial import try_new_pins
 from ecg_edgebench.judging.staging import MANIFEST, part_folder, staged
 from ecg_edgebench.schema import parse
 from ecg_edgebench.task import bundles, identity, listed_records, people
+from ecg_edgebench.task.loading import load_task
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.spec import Pin
 
 
-def prepare(task: Task, cohort: CohortSpec, mirror: Path | None = None) -> dict[str, Path]:
-    """Verify or build each of the cohort's parts, and give their folders. `mirror` gets their sources."""
-    bundles.require_pins(task, cohort, cohort.parts)
-    with staged(task, cohort, list(cohort.parts)) as stage:
+def prepare(
+    task: Task, cohort: CohortSpec, mirror: Path | None = None, *, roles: Sequence[str] = ()
+) -> dict[str, Path]:
+    """Verify or build the parts in these roles, or all, and give their folders. `mirror` gets their files."""
+    bundles.require_pins(task, cohort, roles or cohort.parts)
+    with staged(task, cohort, roles or list(cohort.parts)) as stage:
         stage.prepare(list(stage.folders), *(["--write-mirror", str(mirror.resolve())] if mirror else []))
         stage.refuse_shared_subjects()
         return stage.folders
@@ -28,7 +33,7 @@ def _write_pin(task: Task, part: PartSpec, folder: Path) -> None:
         "records_sha256": part.records_sha256,
         "recipe_sha256": part.recipe_sha256(task.protocol),
         "builder_sha256": identity.of_builder(task, part),
-        "subjects": people.as_built(task, part, manifest),
+        "subjects": people.as_built(task, part, manifest) or (part.pin.subjects if part.pin else None),
         "aliased": listed_records.has_aliases(part) or None,
     }
     write_atomically(part.pin_file, to_json(parse(Pin, found, folder).model_dump(exclude_none=True)))
@@ -52,4 +57,11 @@ def pin(task: Task, cohort: CohortSpec) -> list[Path]:
         pinned = part_folder(task, dataclasses.replace(part), {}, stage.data)  # a copy reads its pin anew
         if not pinned.exists():
             stage.folders[name].rename(pinned)
+    try:
+        with_pins = load_task(task.repo, task.folder)
+        try_new_pins(with_pins, with_pins.cohorts[cohort.name], new)
+    except BaseException:
+        for part in new.values():
+            part.pin_file.unlink()
+        raise
     return [part.pin_file for part in (new | edited).values()]

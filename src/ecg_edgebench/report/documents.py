@@ -18,6 +18,7 @@ from ecg_edgebench.results import (
     TaskBaseline,
 )
 from ecg_edgebench.results.board import Leaderboard, TaskBoard
+from ecg_edgebench.results.task_audit import TaskAudit
 from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task.loading import task_with_id
 from ecg_edgebench.task.model import CohortSpec, Task
@@ -27,9 +28,11 @@ ACCEPTED = (
     f"Give the output of `judge`, `audit`, `compare` or `leaderboard` with --json, a {BASELINE_REPORT}, "
     "or an SForge run folder."
 )
-_MODELS: dict[str, type[Result | Audit | Comparison | Leaderboard | Baseline]] = {
+Printed = Result | Audit | TaskAudit | Comparison | Leaderboard | Baseline
+_MODELS: dict[str, type[Printed]] = {
     "result": Result,
     "audit": Audit,
+    "task_audit": TaskAudit,
     "comparison": Comparison,
     "leaderboard": Leaderboard,
     "baseline": Baseline,
@@ -45,7 +48,7 @@ class Unaudited(Stored):
     flags: list[Flag]
 
 
-Content = Result | TaskBaseline | Audit | Comparison | Leaderboard | TaskBoard | Unaudited
+Content = Result | TaskBaseline | Audit | TaskAudit | Comparison | Leaderboard | TaskBoard | Unaudited
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def _kind(content: Json) -> str | None:
     return by_key or ("baseline" if isinstance(content.get("tasks"), dict) else None)
 
 
-def read_result(path: Path) -> Result | Audit | Comparison | Leaderboard | Baseline:
+def read_result(path: Path) -> Printed:
     content = read_json(path)
     if set(content) == {"error"}:
         raise CannotDo(f"{path} holds an error, not a result. Fix it and run again: {content['error']}")
@@ -77,9 +80,7 @@ def read_result(path: Path) -> Result | Audit | Comparison | Leaderboard | Basel
     return parse(model, content, path, "It is not as ecg-edgebench writes it. Write it again.")
 
 
-def documents_of(
-    stored: Result | Audit | Comparison | Leaderboard | Baseline, path: Path, repo: Repo
-) -> list[Document]:
+def documents_of(stored: Printed, path: Path, repo: Repo) -> list[Document]:
     if isinstance(stored, Leaderboard):
         ids = [(board.task or name, board) for name, board in stored.tasks.items()]
         boards = [Document(board, path, name, task_with_id(repo, name)) for name, board in ids]

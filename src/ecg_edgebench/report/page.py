@@ -16,10 +16,11 @@ from markupsafe import Markup
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import PACKAGED_REPO, Repo
-from ecg_edgebench.report import captions, charts, cost_figure, curves, figures, strips, tables
+from ecg_edgebench.report import captions, charts, cost_figure, curves, figures, strips, tables, task_audit
 from ecg_edgebench.report.documents import Document, Unaudited
 from ecg_edgebench.results import Audit, Comparison, Result, Scored, TaskBaseline
 from ecg_edgebench.results.board import POINTS, Leaderboard, TaskBoard
+from ecg_edgebench.results.task_audit import TaskAudit
 
 SECTION = "report/section.html"
 _NEEDS = re.compile(r"\{#\s*needs:(.*?)#\}")
@@ -27,6 +28,7 @@ _TEMPLATES = {
     Result: "result.html",
     TaskBaseline: "result.html",
     Audit: "audit.html",
+    TaskAudit: "task_audit.html",
     Comparison: "ladder.html",
     Leaderboard: "overall.html",
     TaskBoard: "leaderboard.html",
@@ -44,6 +46,7 @@ _HELPERS = {
     "captions": _offered(captions, "INCOMPLETE"),
     "cost_figure": _offered(cost_figure, "inline", "of_overall", "of_task"),
     "tables": _offered(tables, "groups", "overall", "scores"),
+    "task_audit": _offered(task_audit, "HEADER", "cells", "sentences", "verdict"),
     "metric_rows": figures.rows,
     "POINTS": POINTS,
 }

@@ -133,6 +133,8 @@ class Result(Scored):
     """Set when the score does not follow from the evaluator's evidence. It then has no interval."""
     seconds: float
     """How long the judge ran."""
+    memory_share: float | None = None
+    """The largest share of its memory that the submission was seen to take."""
     cause: str | None = None
     """Why it is invalid: files, exception, answer, time, memory, processes, disk, killed or ended."""
     out_of_time: bool = False

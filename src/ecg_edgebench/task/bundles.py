@@ -10,8 +10,8 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import JUDGE_HOME
 from ecg_edgebench.task import identity, imports, listed_records, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
-from ecg_edgebench.task.spec import Source
 from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.spec import Source
 
 SETTINGS_FILE = "task.json"
 AGENT_ROLES = ("public", "workspace")

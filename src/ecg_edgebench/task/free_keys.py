@@ -69,8 +69,16 @@ class _Checker:
     def _meant_otherwise(self, key: str) -> str | None:
         """The fix, if it is a key of another place or a slip for one that the task's own code reads."""
         models = [kit_model(kit, name) for kit in self._kits for name in _OF_THE_RUNTIME]
-        schemas = [TaskKeys.model_json_schema(), *(holding(each).model_json_schema() for each in filter(None, models))]
-        settings = {name for schema in schemas for each in schema["$defs"].values() for name in each.get("properties", ())}
+        schemas = [
+            TaskKeys.model_json_schema(),
+            *(holding(each).model_json_schema() for each in filter(None, models)),
+        ]
+        settings = {
+            name
+            for schema in schemas
+            for each in schema["$defs"].values()
+            for name in each.get("properties", ())
+        }
         if key.lower() in (settings | {*TaskKeys.model_fields}) - _REMARKS:
             return "Move it to where it belongs, or remove it."
         read = {word for text in self._own.values() for word in _LOOKED_UP.findall(text)}

@@ -36,7 +36,14 @@ def _about_final(task: Task, cohort: CohortSpec) -> dict[str, object]:
     if not (final := task.final_for(cohort)):
         return {"final": None, "final_ratio": None}
     hidden, training = (_ratio(final.parts[role], cohort.parts[role]) for role in ("hidden", "train"))
-    about = {"options": final.options, "limits": dict(final.limits), "training_ratio": training}
+    other_options = {key: value for key, value in final.options.items() if cohort.options.get(key) != value}
+    about = {
+        "options": final.options,
+        "limits": dict(final.limits),
+        "training_ratio": training,
+        "other_options": other_options,
+        "has_more_data": "extra" in final.parts and "extra" not in cohort.parts,
+    }
     return {"final": about, "final_ratio": hidden}
 
 
@@ -63,6 +70,7 @@ def render_instructions(task: Task, cohort: CohortSpec) -> str:
             libraries=[pin.replace("==", " ") for pin in benchmark.solution_libraries(task.repo)],
             default_tools=list(sources.default_tools(task)),
             scores_locally="score.py" in sources.agent_sources(task),
+            has_kit=bool(task.kits),
             estimates_final=bool(cohort.like_final),
             size=_size,
         )

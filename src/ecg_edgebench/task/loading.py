@@ -116,7 +116,9 @@ def _refuse_misspelt_cohorts(task: Task, file: Path) -> None:
         has_other_patients = cohort.parts["hidden"] is not task.cohorts[OFFICIAL].parts["hidden"]
         meant = near_miss(name, {SEALED, FINAL} - task.cohorts.keys())
         if meant and has_other_patients and cohort.gives_feedback:
-            raise CannotDo(f"{file}: cohorts.{name}: did you mean {meant!r}? If not, choose a name less like it.")
+            raise CannotDo(
+                f"{file}: cohorts.{name}: did you mean {meant!r}? If not, choose a name less like it."
+            )
 
 
 @functools.cache

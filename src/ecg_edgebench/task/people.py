@@ -1,7 +1,7 @@
 """Who is in a part, as far as its list, its pin or its prepared data says, and whom two parts share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ecg_edgebench.files import Json, sha256
 from ecg_edgebench.shared import subjects
@@ -10,6 +10,7 @@ from ecg_edgebench.task.model import PartSpec, Task
 # By <source>/<record>, the marks of a record's subject. Two records that share a mark are of one person.
 People = Mapping[str, set[str]]
 
+ROLES = ("public", "train", "hidden")  # of the parts that hold patients
 _SYNTHETIC = "synthetic"
 
 
@@ -48,6 +49,13 @@ def as_built(task: Task, part: PartSpec, manifest: Json) -> dict[str, str] | Non
         is_alias = subject.startswith(subjects.ALIAS) and f"{source}/{name}" in listed
         found[f"{source}/{name}"] = listed[f"{source}/{name}"] if is_alias else _mark(task, source, subject)
     return found
+
+
+def of_evidence(task: Task, part: PartSpec, named: Iterable[str]) -> dict[str, str]:
+    """The marks of the subjects that an evaluator named. Each stands in for its own record."""
+    source = next(iter(part.sources), _SYNTHETIC)
+    marks = sorted(_mark(task, source, subject) for subject in named)
+    return {f"{source}/subject-{mark}": mark for mark in marks}
 
 
 def of_marks(task: Task, marks: Mapping[str, str]) -> dict[str, set[str]]:

@@ -74,7 +74,11 @@ def code(task: Task, *private: str) -> dict[str, Path]:
 def refuse_hidden_evaluator(task: Task) -> None:
     """Of two evaluators the judge would run one, and the agent would read the other."""
     private, public = (child(task.folder, name) / "evaluator.py" for name in ("judge", "public"))
-    if private.is_file() and public.is_file() and not re.search(r"\bpublic\b.*\bevaluator\b", read_text(private)):
+    if (
+        private.is_file()
+        and public.is_file()
+        and not re.search(r"\bpublic\b.*\bevaluator\b", read_text(private))
+    ):
         raise CannotDo(f"{private} hides {public}, and does not use it. Delete the one that is left over.")
 
 

@@ -87,7 +87,7 @@ class Source(Written):
     title: Text
     """The dataset's title."""
     folder: Text | None = None
-    """For data of your own: its folder, from the task's. It may hold ~ and $VARIABLES, and needs no other key."""
+    """For data of your own: its folder, from the task's. It may hold ~ and $VARIABLES."""
     path: str = Field(default="", pattern=r"^\w[\w.-]*/\w[\w.-]*$")
     """<dataset>/<version>, its place in a mirror."""
     url: Url | None = None

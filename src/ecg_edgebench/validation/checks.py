@@ -4,10 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ecg_edgebench import paths, releases
+from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
-from ecg_edgebench.files import to_json, write_atomically
+from ecg_edgebench.files import temporary_folder, to_json, write_atomically
 from ecg_edgebench.results import Check, Validation
+from ecg_edgebench.task.benchmark import Platform
 from ecg_edgebench.task.loading import load_tasks
+from ecg_edgebench.task.model import Task
 from ecg_edgebench.validation import behaviour, leaks, programs, records, structure, tools
 from ecg_edgebench.validation.context import Context, Failed, NotRun
 
@@ -44,6 +47,17 @@ def run_check(name: str, context: Context) -> Check:
     for folder, short in ((context.tasks[0].repo.root, "task_repo/"), (context.folder, "")):
         message = message.replace(f"{folder}/", short)
     return Check.model_validate({"id": name, "status": status, "message": message})
+
+
+def refuse_failures(tasks: list[Task], cohorts: dict[str, str], platform: Platform) -> None:
+    """Of what `generate` would write for these tasks."""
+    progress("Validating what would be published")
+    with temporary_folder() as folder:
+        generated.write(folder, generated.render(tasks, cohorts, platform))
+        context = Context(folder, tasks, releases.locate())
+        checks = [run_check(name, context) for name in CHECKS]
+    if failed := [f"- {check.id}: {check.message}" for check in checks if check.status == "failed"]:
+        raise CannotDo("\n".join(["Nothing was written, since these checks of `validate` fail:", *failed]))
 
 
 def validate(repo: paths.Repo, folder: Path, upstream: Path | None) -> Validation:

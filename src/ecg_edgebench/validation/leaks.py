@@ -16,7 +16,6 @@ from ecg_edgebench.validation.context import Context, NotRun, refuse
 _DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
 _LABEL_RUN = re.compile(r"[A-Z]{300}|[0-9]{600}")
 _SEPARATORS = re.compile(r"""[\s,;'"\[\]()]+""")
-_PATIENTS = ("public", "train", "hidden")  # the roles of parts that hold people
 _SHORTEST_SOURCE = 200  # shorter files, such as __init__.py, say nothing
 
 
@@ -122,7 +121,7 @@ def subjects(context: Context) -> str:
     for task in context.tasks:
         known = {name: people.known(task, part) for name, part in task.parts.items()}
         cohorts = filter(None, (context.cohort(task), task.final_for(context.cohort(task))))
-        in_runs = {part.name for each in cohorts for role, part in each.parts.items() if role in _PATIENTS}
+        in_runs = {part.name for each in cohorts for role, part in each.parts.items() if role in people.ROLES}
         for one, other in task.splits:
             if people.shares_overlap(task, one, task, other) or (one is other and one.sources):
                 problems.append(f"{task.id}: {one.name} and {other.name} hold the same share of the patients")
@@ -139,13 +138,15 @@ def subjects(context: Context) -> str:
     refuse(problems, "Move one, or declare the pair under same_subject with a known_flaw.")
     if unlisted:
         raise NotRun(
-            f"Neither a list nor a pin names the subjects of {', '.join(sorted(unlisted))}. List their records, "
-            "or give the evidence its subjects and pin them again."
+            f"Neither a list nor a pin names the subjects of {', '.join(sorted(unlisted))}. List their "
+            "records, or give the evidence its subjects and pin them again."
         )
-    told = ["No subject is on both sides of a split that the delivery's runs use."]
+    told = [f"No subject is on both sides of a split{' that runs use' if unused else ''}."]
     if declared:
         told.append(f"Declared as known flaws: {'; '.join(sorted(declared))}.")
     if unused:
-        told.append(f"These parts of other cohorts were not checked: {', '.join(sorted(unused))}.")
+        told.append(
+            f"Not checked, as neither a list nor a pin names their subjects: {', '.join(sorted(unused))}."
+        )
     told += [f"Warning: {each}." for each in _handed_out_by_another(context.tasks, context)]
     return " ".join(told)

@@ -88,7 +88,9 @@ def store(build: Build, records: Iterable[Record]) -> None:
             "that `annotator` names the right files, and that protocol.window fits into a record."
         )
     if absent := [name for name in keys.scored if not beats[name]]:
-        build.warn(f"it has no beat of the class {', '.join(absent)}, so no cohort can score that class on it.")
+        build.warn(
+            f"it has no beat of the class {', '.join(absent)}, so no cohort can score that class on it."
+        )
     build.info["records"] = list(stored.values())
     build.counts = {
         "records": len(stored),

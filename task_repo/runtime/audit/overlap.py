@@ -55,7 +55,11 @@ def _fingerprints(traces: list[Trace]) -> Iterator[tuple[bytes, str, float]]:
         signal = trace.signal() if trace.signal else np.empty((0, 0))
         for lead in (signal if signal.ndim > 1 else signal[:, None]).T:
             if len(np.unique(lead[:: 1 + len(lead) // 10_000])) > FEWEST_VALUES:
-                yield hashlib.sha256(np.ascontiguousarray(lead).data).digest(), trace.name, len(lead) / trace.fs
+                yield (
+                    hashlib.sha256(np.ascontiguousarray(lead).data).digest(),
+                    trace.name,
+                    len(lead) / trace.fs,
+                )
 
 
 def main(data: str, kits: str, *pairs: str) -> None:

@@ -13,6 +13,38 @@ from runtime.parts import FORMAT, MANIFEST, Part, array_digest, part_digest
 from runtime.scores.evidence import Answers, Counts, Evidence, Totals
 from runtime.subjects import short_names
 
+NAME_THEM = "List the part's `records` with their subjects, or have its builder call `build.store_subjects`."
+
+
+def unlisted_records(part: Part) -> list[dict[str, str]]:
+    """As its builder stored them. Failing that, its rows or its arrays' names, each a subject of its own."""
+    names, subjects = part.info.get("names"), part.info.get("subjects")
+    if not isinstance(names, list):
+        if all("." in name for name in part.arrays):
+            names = sorted({name.rpartition(".")[0] for name in part.arrays})
+        else:
+            names = [f"row-{at}" for at in range(len(part.load(min(part.arrays))))]
+    if not isinstance(subjects, list) or len(subjects) != len(names):
+        subjects = names
+    return [{"name": str(name), "subject": str(who)} for name, who in zip(names, subjects, strict=True)]
+
+
+def share_subjects(by_fold: Sequence[Evidence]) -> bool:
+    """Whether the evaluator names one subject in two folds. Mere numbers of rows are no subjects."""
+    named = [set(map(str, each.subjects)) for each in by_fold if each.subjects is not None]
+    named = [each for each in named if each != set(map(str, range(len(each))))]
+    return sum(map(len, named)) > len(set[str]().union(*named))
+
+
+def subjects_by_evidence(folds: Sequence[Sequence[int]], by_fold: Sequence[Evidence]) -> list[str]:
+    """Each record's, if the evidence has a row for each."""
+    found: dict[int, str] = {}
+    for fold, evidence in zip(folds, by_fold, strict=True):
+        if evidence.subjects is None or len(evidence.subjects) != len(fold):
+            raise Fault(f"Patients are in several folds, and the evidence does not say which. {NAME_THEM}")
+        found |= dict(zip(fold, map(str, evidence.subjects), strict=True))
+    return [found[at] for at in sorted(found)]
+
 
 def owners(part: Part, records: Sequence[Mapping[str, str]]) -> dict[str, int]:
     """For each array that is called `<record>` or `<record>.<anything>`, that record's position."""
@@ -23,7 +55,7 @@ def owners(part: Part, records: Sequence[Mapping[str, str]]) -> dict[str, int]:
 
 
 def write_subset(part: Part, records: Sequence[Mapping[str, str]], kept: Sequence[int], folder: Path) -> None:
-    """An array must be one record's, or have a row for each. Of `info`, only the list `records` is cut."""
+    """An array must be one record's, or have a row for each. Of `info`, only the lists of records are cut."""
     owner, wanted, arrays = owners(part, records), set(kept), {}
     folder.mkdir()
     for name, digest in part.arrays.items():
@@ -40,8 +72,9 @@ def write_subset(part: Part, records: Sequence[Mapping[str, str]], kept: Sequenc
                 "each record or one row for each, or give the task a workspace/score.py of its own."
             )
     info = dict(part.info)
-    if isinstance(listed := info.get("records"), list) and len(listed) == len(records):
-        info["records"] = [listed[at] for at in kept]
+    for key in ("records", "names", "subjects"):
+        if isinstance(listed := info.get(key), list) and len(listed) == len(records):
+            info[key] = [listed[at] for at in kept]
     manifest = {"format": FORMAT, "sha256": part_digest(arrays, info), "arrays": arrays, "info": info}
     (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 

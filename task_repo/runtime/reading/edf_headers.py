@@ -61,7 +61,8 @@ class Channel:
     def calibration(self) -> tuple[float, float]:
         """The physical value is the digital one plus the first, times the second."""
         low, high, digital_low, digital_high = (
-            _number(field, f"{name} of {self.label!r}") for field, name in zip(self.limits, _LIMITS, strict=True)
+            _number(field, f"{name} of {self.label!r}")
+            for field, name in zip(self.limits, _LIMITS, strict=True)
         )
         if low == high or digital_low == digital_high:
             raise Unreadable(f"its lead {self.label!r} has no calibration, as its minimum equals its maximum")

@@ -96,7 +96,9 @@ def read_edf(fetch: Fetch, name: str, gain: float | None, leads: Sequence[str] |
     file, notes = fetch(name), Counter[str]()
     with blaming(name):
         header = read_header(file)
-        if not (channels := [each for each in header.channels if each.samples and not each.holds_annotations]):
+        if not (
+            channels := [each for each in header.channels if each.samples and not each.holds_annotations]
+        ):
             raise Unreadable("it holds only annotations, and no signal")
         if not header.records or header.record_seconds <= 0:
             raise Unreadable("it has no data record, or its header gives them no duration")

@@ -18,7 +18,9 @@ class Allowance:
     def __init__(self, memory_mib: int, most_processes: int) -> None:
         self._memory_mib = memory_mib
         self._most_processes = most_processes
-        self.fullest = 0.0  # the largest share of the memory that was seen, with shared pages counted for each
+        self.fullest = (
+            0.0  # the largest share of the memory that was seen, with shared pages counted for each
+        )
         self.look_again()
 
     def look_again(self) -> None:

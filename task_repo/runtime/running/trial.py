@@ -71,7 +71,7 @@ class Trial:
 
     @property
     def memory_share(self) -> float:
-        """The most of its memory that the submission, or a worker with a share of its own, was seen to take."""
+        """The most of its memory that the submission, or a worker with its own share, was seen to take."""
         return max(each.fullest for each in self._allowances)
 
     def start(self) -> Worker:

@@ -89,11 +89,13 @@ def _refuse_absent_classes(scorer: Scorer, name: str) -> None:
         return
     groups = np.array([""] * len(members) if evidence.groups is None else evidence.groups)
     for group in np.unique(groups):
-        if absent := [each for each, count in zip(classes, members[groups == group].sum(0), strict=True) if not count]:
+        if absent := [
+            each for each, count in zip(classes, members[groups == group].sum(0), strict=True) if not count
+        ]:
             fault = Fault(ABSENT_CLASS)
             fault.add_note(
-                f"It is the class {absent[0]}{f', in the group {group}' if group else ''}. Check its spelling, "
-                "leave it out of the score, or give the hidden part more patients."
+                f"It is the class {absent[0]}{f', in the group {group}' if group else ''}. Check its "
+                "spelling, leave it out of the score, or give the hidden part more patients."
             )
             raise fault
 

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from runtime.faults import Fault, Missing
-from runtime.sources.mirrors import FOLDERS_HOST, MIRROR_HOST, MIRROR_VARIABLE, configured_mirror, dataset_folder, is_remote, own_folder
+from runtime.sources.mirrors import (
+    FOLDERS_HOST,
+    MIRROR_HOST,
+    MIRROR_VARIABLE,
+    configured_mirror,
+    dataset_folder,
+    is_remote,
+    own_folder,
+)
 from runtime.sources.progress import Meter, say
 
 if TYPE_CHECKING:  # urllib3 is slow to import, and a mirror folder does without it

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from runtime.faults import Fault
-from runtime.local.folds import joined, write_subset
+from runtime.local.folds import (
+    NAME_THEM,
+    joined,
+    share_subjects,
+    subjects_by_evidence,
+    unlisted_records,
+    write_subset,
+)
 from runtime.local.scorer import (
     Request,
     local_trial,
@@ -25,11 +32,13 @@ from runtime.settings import load_settings, resolve
 from runtime.subjects import distinct_subjects
 
 
-def run_fold(request: Request, options: dict[str, Any], held_out: list[int]) -> tuple[Evidence, str]:
+def run_fold(
+    request: Request, records: list[dict[str, str]], options: dict[str, Any], held_out: list[int]
+) -> tuple[Evidence, str]:
     """The evaluator gets a cohort whose hidden part is this fold, with these further options."""
     settings = load_settings()
     cohort = settings.cohort()
-    records, folders, listed = cohort.records["public"], dict(cohort.folders), dict(cohort.records)
+    folders, listed = dict(cohort.folders), dict(cohort.records)
     rest = sorted(set(range(len(records))) - set(held_out))
     with tempfile.TemporaryDirectory() as folder, local_trial(request) as trial:
         for role, kept in (("public", rest), ("hidden", held_out)):
@@ -47,17 +56,25 @@ def run_fold(request: Request, options: dict[str, Any], held_out: list[int]) -> 
 
 def cross_validate(request: Request) -> None:
     settings = load_settings()
-    records = settings.cohort().records["public"]
-    folds = subject_folds(distinct_subjects(records), request, [record["name"] for record in records])
+    records = settings.cohort().records["public"] or unlisted_records(settings.cohort().part("public"))
+    names = [record["name"] for record in records]
 
-    def pooled(options: dict[str, Any]) -> tuple[Evidence, dict[str, Any], str]:
-        done = run_folds(functools.partial(run_fold, request, options), folds, request)
-        return *joined([evidence for evidence, _ in done]), done[0][1]
+    def run(folds: list[list[int]], options: dict[str, Any]) -> tuple[list[Evidence], str]:
+        done = run_folds(functools.partial(run_fold, request, records, options), folds, request)
+        return [evidence for evidence, _ in done], done[0][1]
 
-    evidence, arrays, metric = pooled({})
+    folds = subject_folds(distinct_subjects(records), request, names)
+    by_fold, metric = run(folds, {})
+    if share_subjects(by_fold):
+        print("The evaluator finds patients in several folds, so these are dealt anew.", file=sys.stderr)
+        folds = subject_folds(subjects_by_evidence(folds, by_fold), request, names)
+        by_fold, _ = run(folds, {})
+        if share_subjects(by_fold):
+            raise Fault(f"The folds cannot be kept apart by patient. {NAME_THEM}")
     if request.wants_final and settings.like_final:
-        show_final(pooled(settings.like_final)[0], metric)
+        show_final(joined(run(folds, settings.like_final)[0])[0], metric)
     if not request.check:
+        evidence, arrays = joined(by_fold)
         save_predictions(request, arrays)
         show(evidence, metric)
 

@@ -19,7 +19,7 @@ from public.splitting import by_patient
 from public.stored import read_stored
 from runtime.faults import Fault
 from runtime.reading.records import in_folder
-from runtime.reading.tables import read_table
+from runtime.reading.tables import names_subjects, read_table
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,10 @@ def read_entries(table: Path) -> list[Entry]:
             raise Fault(f"{place}: {record} stands twice. Put its labels in one row.")
         labels = np.array([name in given for name in names], np.uint8)
         entries[stem] = Entry(stem, Facts(row.subject, labels, row.cells["age"].replace(",", ".")))
-    if all(row.subject == row.cells["record"] for row in rows):
-        print(
-            "warning: each recording counts as a patient of its own. If a patient has several, name the "
-            "patients in a column `patient`, or they may be in both train and test.",
-            file=sys.stderr,
+    if not names_subjects(rows[0]):
+        raise Fault(
+            f"{table} names no patients, so one could be in both train and test. Add a column `patient`. If "
+            "each has only one recording, repeat the records' names there."
         )
     return list(entries.values())
 
