@@ -27,6 +27,7 @@ PUBLIC = {
         "runtime.reading.records read_signals",
         "runtime.reading.signals Signals filled",
         "runtime.reading.wfdb_records read_annotations",
+        "runtime.reading.signals Annotations rhythm_at",
         "runtime.reading.tables read_table",
         "runtime.subjects subject_key",
     ],

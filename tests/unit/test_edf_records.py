@@ -59,5 +59,5 @@ def test_what_would_be_misread_is_refused(tmp_path, unit, more, cause):
 
 def test_another_kind_of_file_is_refused_by_name(tmp_path):
     (tmp_path / "r.edf").write_text("no recording")
-    with pytest.raises(Fault, match=r"edfio cannot read r\.edf"):
+    with pytest.raises(Fault, match="does not begin as an EDF or BDF file does"):
         read_signals(in_folder(tmp_path), "r.edf")

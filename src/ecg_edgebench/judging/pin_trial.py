@@ -31,7 +31,7 @@ def _tried(task: Task, cohort: CohortSpec) -> Resamples | None:
 
 def _subjects_in_evidence(task: Task, cohort: CohortSpec, part: PartSpec) -> list[str]:
     """Those that the evaluator names when this part is the hidden one, unless it only counts its rows."""
-    evidence = _tried(task, dataclasses.replace(cohort, parts=cohort.parts | {"hidden": part}))
+    evidence = _tried(task, dataclasses.replace(cohort, parts={**cohort.parts, "hidden": part}))
     named = evidence.subjects if evidence else []
     only_counted = {name.removeprefix("row ") for name in named} == set(map(str, range(len(named))))
     is_news = set(named) - {*(record["name"] for record in part.records), *subjects.short_names(part.records)}
@@ -56,7 +56,7 @@ def try_new_pins(task: Task, cohort: CohortSpec, new: Collection[str]) -> None:
     marks = {name: people.of_evidence(task, sides[name], found) for name, found in named.items() if found}
     for one, other in task.splits:
         known = (
-            people.known(task, part) | people.of_marks(task, marks.get(part.name, {}))
+            {**people.known(task, part), **people.of_marks(task, marks.get(part.name, {}))}
             for part in (one, other)
         )
         if (one.name in marks or other.name in marks) and (shared := list(people.in_both(*known))):

@@ -125,8 +125,8 @@ def subjects(context: Context) -> str:
         for one, other in task.splits:
             if people.shares_overlap(task, one, task, other) or (one is other and one.sources):
                 problems.append(f"{task.id}: {one.name} and {other.name} hold the same share of the patients")
-            if not (people.share(one) and people.share(other)):
-                unknown = {part.name for part in (one, other) if part.sources and not known[part.name]}
+            if one.sources and other.sources and not (people.share(one) and people.share(other)):
+                unknown = {part.name for part in (one, other) if not known[part.name]}
                 unlisted |= unknown & in_runs
                 unused |= unknown - in_runs
             for mine, theirs in people.in_both(known[one.name], known[other.name]):

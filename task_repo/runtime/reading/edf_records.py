@@ -28,6 +28,10 @@ _KIND = re.compile(r"^E[CK]G[ _-]+(?=\S)", re.IGNORECASE)  # EDF+ calls lead II 
 _TIMED_TEXTS = re.compile(rb"([-+]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\0]*)\x14")
 
 
+def is_edf(name: str) -> bool:
+    return name.lower().endswith((".edf", ".bdf"))
+
+
 def _stored(file: Path, header: Header, channels: Sequence[Channel]) -> list[NDArray[np.uint8]]:
     """Each channel's bytes, with a row for each data record."""
     found = [np.empty((header.records, each.samples * header.sample_bytes), np.uint8) for each in channels]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runtime.faults import Fault, Missing
-from runtime.reading.edf_records import annotations_inside, read_edf
+from runtime.reading.edf_records import is_edf, read_edf
 from runtime.reading.signals import MAX_SAMPLES, Annotations, Fetch, Lead, Signals, Unreadable
-from runtime.reading.wfdb_records import annotations_in, read_wfdb
+from runtime.reading.wfdb_records import read_annotations, read_wfdb
 
 __all__ = [
     "MAX_SAMPLES",
@@ -21,10 +21,6 @@ __all__ = [
     "read_annotations",
     "read_signals",
 ]
-
-
-def is_edf(name: str) -> bool:
-    return name.lower().endswith((".edf", ".bdf"))
 
 
 def in_folder(folder: Path) -> Fetch:
@@ -51,14 +47,3 @@ def read_signals(
     with contextlib.suppress(Fault):  # some databases put a WFDB header beside an EDF file, to correct it
         return read_wfdb(fetch, name, gain, leads)
     return read_edf(fetch, name, gain, leads)
-
-
-def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> Annotations:
-    """Those in the record's file of this extension. For an EDF+ file that has none beside it, its own."""
-    try:
-        beside = fetch(f"{signals.name}.{extension}")
-    except Missing:
-        if is_edf(signals.name) and (own := annotations_inside(fetch(signals.name), signals.fs)):
-            return own
-        raise
-    return annotations_in(beside, signals)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from runtime.faults import Missing
+from runtime.reading.edf_records import annotations_inside, is_edf
 from runtime.reading.signals import (
     Annotations,
     Fetch,
@@ -40,7 +42,18 @@ def read_wfdb(fetch: Fetch, name: str, gain: float | None, wanted: Sequence[str]
     return Signals(name, header.fs, leads, +notes)
 
 
-def annotations_in(file: Path, signals: Signals) -> Annotations:
+def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> Annotations:
+    """Those in the record's file of this extension. For an EDF+ file that has none beside it, its own."""
+    try:
+        beside = fetch(f"{signals.name}.{extension}")
+    except Missing:
+        if is_edf(signals.name) and (own := annotations_inside(fetch(signals.name), signals.fs)):
+            return own
+        raise
+    return _annotations_in(beside, signals)
+
+
+def _annotations_in(file: Path, signals: Signals) -> Annotations:
     """They may count time at a rate of their own."""
     from runtime.reading.wfdb_library import wfdb
 

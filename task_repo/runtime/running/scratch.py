@@ -42,9 +42,10 @@ def shared_memory_of(uid: int) -> list[Path]:
 def remove(folder: Path, *others: Path) -> None:
     # `shutil.rmtree` fails on a tree as deep as a worker can make.
     removal: list[str | Path] = ["rm", "-rf", "--", folder, *others]
-    if subprocess.run(removal, capture_output=True).returncode:
+    system_programs = {"PATH": os.defpath}
+    if subprocess.run(removal, capture_output=True, env=system_programs).returncode:
         # Without root, a worker can make a folder that its owner may not list.
-        subprocess.run(["chmod", "-R", "u+rwx", folder], capture_output=True)
-        subprocess.run(removal, capture_output=True)
+        subprocess.run(["chmod", "-R", "u+rwx", folder], capture_output=True, env=system_programs)
+        subprocess.run(removal, capture_output=True, env=system_programs)
     if os.path.lexists(folder):
         raise Fault(f"Cannot remove {folder}, where a later worker could read. Check that disk.")

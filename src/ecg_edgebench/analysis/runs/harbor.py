@@ -126,9 +126,8 @@ def _reaches_sources(task: Task, config: JsonValue) -> bool:
     """An agent under Harbor needs its provider's host, so only further hosts tell."""
     lists = (at(config, side, "extra_allowed_hosts") for side in ("agent", "environment"))
     allowed = [str(host) for hosts in lists if isinstance(hosts, list) for host in hosts]
-    publishers = {
-        urlsplit(url).hostname or "" for s in task.sources.values() for url in (s.url, *s.urls.values())
-    }
+    urls = [url for source in task.sources.values() for url in (source.url, *source.urls.values()) if url]
+    publishers = {urlsplit(url).hostname or "" for url in urls}
     return any(host.endswith("/0") or fnmatch.filter(publishers, host) for host in allowed)
 
 
