@@ -25,6 +25,7 @@ EXAMPLES = ROOT / "examples/task_repo"
             ("ptbxl_sex", "maximize", "By label"),
             ("qrs_detection", "maximize", "F1 by class"),
             ("denoising", "minimize", "rmse"),
+            ("rhythm_episodes", "maximize", "F1 by class"),
         ),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_build_gets_the_files_and_nothing_else_gets_the_login(
 ):
     certificate, at_mirror, at_store = hospital
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    with mirror.serving(docker_client, base_image, ["any"]) as hosts:
+    with mirror.serving(docker_client, base_image, {"any": None}) as hosts:
         monkeypatch.setenv(
             "SFORGE_HTTP_PROXY", "http://127.0.0.1:1"
         )  # in the build, a closed port of its own
@@ -102,7 +102,7 @@ def test_a_build_that_the_mirror_fails_says_why(
         )
     with (
         pytest.raises(CannotDo, match=fix) as failure,
-        mirror.serving(docker_client, base_image, ["any"]) as hosts,
+        mirror.serving(docker_client, base_image, {"any": None}) as hosts,
     ):
         fetching(docker_client, base_image, hosts, "", "file")
     assert SECRET not in str(failure.value)

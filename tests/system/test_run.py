@@ -288,7 +288,7 @@ def test_without_xz_a_rehearsal_names_the_step_and_its_output(docker_client, bas
     folder, logs = shutil.copytree(delivery, tmp_path / "delivery"), tmp_path / "logs"
     replace_in(folder / "sforge/BENCHMARK.yaml", "    - xz-utils\n", "")
     with open_session(docker_client, task := load(TASK, folder / "task_repo"), delivery) as sound:
-        sound.build([])
+        sound.build({})
     with open_session(docker_client, task, folder) as session:
         spec = session.spec
     # Under the tags of that delivery, which spares building them from the start.

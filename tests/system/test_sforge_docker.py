@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -13,6 +14,7 @@ import urllib.request
 
 import pytest
 
+from clinic import Clinic
 from ecg_edgebench.cli.ranking import rank_runs
 from ecg_edgebench.containers import engine
 from ecg_edgebench.files import write_tree
@@ -198,6 +200,41 @@ def layers(docker_client, readme):
 @each_task
 def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
     assert hidden_material(layers(task_id)["work"], load(task_id)) == []
+
+
+@pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED, COMPRESSION)])
+def test_the_exported_workspace_is_the_images_and_scores_alike(docker_client, readme, tmp_path, task_id):
+    task, out = load(task_id), tmp_path / "work"
+    assert cli("export", "workspace", task_id, "--out", out).returncode == 0
+    with open_session(docker_client, task, readme(MITBIH)) as opened:
+        image, place = opened.build(task.datasets(package(task).parts))["work"]["tag"], opened.spec.cwd
+    listing = "find . -type f -not -name '*.pyc' | LC_ALL=C sort | xargs sha256sum"
+    command = ["sh", "-c", f"{listing} && python score.py 2>/dev/null | tail -n 1"]
+    with engine.idle(docker_client, image, network_mode="none") as container:
+        *inside, last_inside = engine.execute(container, command, workdir=place)[1].splitlines()
+    *outside, last_outside = run_block(command[-1], out).splitlines()
+    assert outside == inside and len(inside) > 20
+    scores = [float(re.search(r"score: ([\d.]+\d)", line)[1]) for line in (last_inside, last_outside)]
+    assert scores[0] == scores[1] > 0
+
+
+@pytest.mark.thorough
+def test_an_image_is_built_from_a_source_that_is_a_folder(docker_client, base_image, tmp_path, monkeypatch):
+    clinic = Clinic(tmp_path, monkeypatch)
+    clinic.publish(*(f"r{at},p{at},{40 + at}" for at in range(4)))
+    clinic.split(train=["r0", "r1"], hidden=["r2", "r3"])
+    clinic.change(sources={"clinic": {"title": "Our own", "folder": str(clinic.files)}})
+    monkeypatch.delenv("ECG_EDGEBENCH_MIRROR")
+    clinic.pin()
+    assert cli("generate", cwd=tmp_path).returncode == 0
+    with open_session(docker_client, task := clinic.task, tmp_path) as opened:
+        images = opened.build(task.datasets(package(task).parts))
+        try:
+            graded = opened.grade(pack(solution_files(task, "trivial")), {}, []).report
+        finally:
+            for role in ("work", "judge"):
+                docker_client.images.remove(images[role]["tag"])
+    assert graded.score == judged("trivial", task="mine", cohort="official", cwd=tmp_path)["score"]
 
 
 @pytest.mark.parametrize("role", ["work", "judge"])

@@ -2,16 +2,17 @@
 
 import struct
 
+import edfio
 import numpy as np
 import pytest
 
 from runtime.faults import Fault
-from runtime.reading.records import in_folder, read_signals
+from runtime.reading.records import in_folder, read_annotations, read_signals
 
 RAMP = list(range(-100, 100))
 
 
-def write(file, channels, records=2, stated=None, limits=(-10, 10)):
+def write(file, channels, records=2, stated=None, limits=(-10, 10), leads=None):
     """Each channel is its label, its unit and its samples, from -10000 to 10000."""
 
     def fields(width, *values):
@@ -31,7 +32,7 @@ def write(file, channels, records=2, stated=None, limits=(-10, 10)):
         for each, size in zip(channels, sizes, strict=True)
     )
     file.write_bytes(header.encode("latin-1") + b"".join(struct.pack(f"<{len(b)}h", *b) for b in blocks))
-    return read_signals(in_folder(file.parent), file.name)
+    return read_signals(in_folder(file.parent), file.name, leads=leads)
 
 
 def test_voltages_come_in_millivolts_under_their_leads_names(tmp_path):
@@ -55,6 +56,31 @@ def test_voltages_come_in_millivolts_under_their_leads_names(tmp_path):
 def test_what_would_be_misread_is_refused(tmp_path, unit, more, cause):
     with pytest.raises(Fault, match=f"r.edf cannot be read: .*{cause}"):
         write(tmp_path / "r.edf", [("I", unit, RAMP)], **more)
+
+
+@pytest.mark.parametrize(
+    "unit", ["uV", "\xb5V", "µV".encode().decode("latin-1"), "μV".encode().decode("latin-1")]
+)
+@pytest.mark.parametrize(("limits", "stated"), [((-10, 10), None), (("-10,0", "10,0"), -1)])
+def test_recorders_habits_change_no_sample(tmp_path, unit, limits, stated):
+    signals = write(tmp_path / "r.edf", [("I", unit, RAMP)], limits=limits, stated=stated)
+    assert np.allclose(signals.filled()[1][:, 0], np.array(RAMP) * 1e-6)
+
+
+def test_only_the_wanted_leads_set_the_rate_and_never_above_the_fastest(tmp_path):
+    channels = [("ECG II", "mV", RAMP), ("EEG", "uV", [0] * 250)]
+    assert write(tmp_path / "r.edf", channels, leads=["ii"]).fs == 100
+    assert write(tmp_path / "r.edf", channels).filled()[1].shape == (250, 2)
+
+
+def test_the_annotations_inside_an_edf_plus_file_are_read(tmp_path):
+    lead = edfio.EdfSignal(np.sin(np.arange(1000)), 100, label="ECG I", physical_dimension="mV")
+    marks = [edfio.EdfAnnotation(1.5, None, "(AFIB"), edfio.EdfAnnotation(7, 2, "Apnée")]
+    edfio.Edf([lead], annotations=marks).write(tmp_path / "r.edf")
+    found = read_annotations(fetch := in_folder(tmp_path), read_signals(fetch, "r.edf"))
+    assert (found.positions.tolist(), found.durations.tolist()) == ([150, 700], [0, 200])
+    assert found.notes.tolist() == ["(AFIB", "Apnée"]
+    assert found.rhythm_at(np.array([149, 999])).tolist() == ["", "AFIB"]
 
 
 def test_another_kind_of_file_is_refused_by_name(tmp_path):
