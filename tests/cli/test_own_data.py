@@ -1,4 +1,4 @@
-"""An author's own recordings and builders: what is read, and what is refused before it can give a wrong score."""
+"""An author's own recordings and builders: what is read, and what is refused as it would score wrongly."""
 
 import hashlib
 import json
@@ -40,6 +40,12 @@ def clinic(tmp_path, monkeypatch):
     return made
 
 
+def refusal_to_pin(clinic):
+    done = cli("data", "mine", "--pin", cwd=clinic.home)
+    assert done.returncode == 2 and not (clinic.folder / "pins/hidden.json").exists()
+    return done.stderr
+
+
 def test_a_source_can_be_a_folder_whose_path_reaches_no_image_and_which_no_hub_gets(clinic, monkeypatch):
     shutil.move(clinic.files, clinic.home / "ward 7")
     monkeypatch.setenv("WARD", str(clinic.home / "ward 7"))
@@ -54,8 +60,7 @@ def test_a_source_can_be_a_folder_whose_path_reaches_no_image_and_which_no_hub_g
 
 def test_a_table_without_a_known_column_of_patients_is_refused_until_one_is_named(clinic):
     clinic.change(protocol=AGE | {"table": {"file": "labels.csv", "name": "record"}})
-    with pytest.raises(CannotDo, match=r"names no patients.*`subject: record`"):
-        clinic.pin()
+    assert "write `subject: record`" in refusal_to_pin(clinic)
     clinic.change(protocol=AGE | {"table": TABLE | {"subject": "record"}})
     clinic.pin()
 
@@ -71,8 +76,7 @@ def test_a_short_recording_on_both_sides_is_refused(clinic):
 def test_samples_that_contradict_their_checksum_are_pinned_only_if_the_publisher_vouches_for_them(clinic):
     damaged = clinic.files / "r2.dat"
     damaged.write_bytes(damaged.read_bytes()[:-2] + b"\xff\x01")
-    with pytest.raises(CannotDo, match="r2 contradict their header's checksum"):
-        clinic.pin()
+    assert "r2 contradict their header's checksum" in refusal_to_pin(clinic)
     sums = [f"{hashlib.sha256(file.read_bytes()).hexdigest()} {file.name}" for file in clinic.files.iterdir()]
     (clinic.files / "SHA256SUMS.txt").write_text("\n".join(sums))
     clinic.pin()
@@ -127,10 +131,12 @@ def test_a_misspelt_final_cohort_is_refused(tmp_path):
 
 def test_an_agent_is_told_that_the_final_score_has_other_conditions(tmp_path):
     folder = create_task(tmp_path / "task_repo", "mine", "custom")
-    assert "in the same way" in render_instructions(
-        task := load("mine", folder.parents[1]), task.cohort("official")
-    )
+
+    def told():
+        task = load("mine", tmp_path / "task_repo")
+        return render_instructions(task, task.cohort("official"))
+
+    assert "in the same way" in told()
     with (folder / "task.yaml").open("a") as spec:
         spec.write("  final: {public: train, hidden: sealed, options: {conditions: unpredictable}}\n")
-    told = render_instructions(task := load("mine", folder.parents[1]), task.cohort("official"))
-    assert "in the same way" not in told and "Expect recorded noise" in told
+    assert "in the same way" not in told() and "Expect recorded noise" in told()

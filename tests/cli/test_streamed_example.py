@@ -38,9 +38,9 @@ class Monitor:
         if self.steps != 2:
             return False
         time.sleep(0.2)  # for anything that was sent ahead to arrive
-        future = np.random.default_rng(list(b"b1")).normal(size=30 * 720)[2 * 720 :]
         held = [each for each in arrays_in_reach() if isinstance(each, np.ndarray) and each.dtype == float]
         held += [each.base for each in held if isinstance(each.base, np.ndarray)]
+        future = np.random.default_rng(list(b"b1")).normal(size=30 * 720)[2 * 720 :]
         assert not any(np.isin(each, future).any() for each in held), "saw ahead"
         assert not any(waiting_bytes()), "saw ahead"
         return False

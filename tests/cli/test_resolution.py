@@ -1,9 +1,12 @@
 """The smallest gain that a cohort can show."""
 
+import pytest
+
 from ecg_edgebench.analysis.resolution import patients_for
 from resolution_power import power
 
 
+@pytest.mark.thorough
 def test_a_gain_of_that_size_is_found_about_four_times_in_five():
     assert 70 <= power("f1_micro", 200) <= 90
 
