@@ -139,6 +139,7 @@ def annotations_inside(file: Path, fs: float) -> Annotations | None:
     start = timed[0][0] if timed and not timed[0][2][0] else 0  # a file may begin within a second
     marks = [(at - start, length, _decoded(text)) for at, length, texts in timed for text in texts if text]
     marks.sort(key=lambda mark: mark[0])
-    positions, durations = (np.rint([mark[at] * fs for mark in marks]).astype(np.int64) for at in (0, 1))
+    positions = np.rint([onset * fs for onset, _, _ in marks]).astype(np.int64)
+    durations = np.rint([length * fs for _, length, _ in marks]).astype(np.int64)
     texts = np.array([text for _, _, text in marks], str)
     return Annotations(positions, texts, texts, durations)
