@@ -14,6 +14,9 @@ base_images:
     - file
     - patch
     - unzip
+    - gcc
+    - g++
+    - make
     - libgomp1
     - libseccomp2
     pip_packages:

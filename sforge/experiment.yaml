@@ -6,6 +6,8 @@ defaults:
   submission_cooldown: 120
   work_cpu_limit: 4
   judge_cpu_limit: 4
+  work_mem_limit: 16g
+  judge_mem_limit: 8g
   internet: false
 tasks:
   ecg_compression: {}

@@ -96,7 +96,7 @@ def test_a_lower_error_is_a_gain_in_audit_compare_leaderboard_and_report(tmp_pat
     board = output(tmp_path, "leaderboard", "logs", "--no-docker")["tasks"]["own_parts"]
     assert [(row["model"], row["final"], row["rank"]) for row in board["models"]] == [
         ("near", 2, 1),
-        ("far", 20, 2),
+        ("far", 20, 1),  # with one run each, no gap is told from chance
     ]
     (tmp_path / "table.json").write_text(json.dumps(table))
     cli("report", "table.json", "--out", "page.html", cwd=tmp_path)

@@ -93,8 +93,8 @@ def test_labels_in_a_list_of_records_are_not_published_and_no_image_learns_who_t
     clinic.pin()
     package = bundles.package(clinic.task)
     with pytest.raises(CannotDo, match="would publish the column `age`"):
-        hub.export([package], tmp_path / "upload")
-    assert not (tmp_path / "upload").exists() and "44.25" not in package.work.files["task.json"]
+        hub.upload([package])
+    assert "44.25" not in package.work.files["task.json"]
     judge = built_image(package.judge, tmp_path / "judge")
     assert "mrn77" not in judge and "surname" not in judge
     assert json.loads((tmp_path / "judge/data/hidden/manifest.json").read_text())["info"]["subjects"] == [
@@ -110,8 +110,7 @@ def test_patients_of_a_table_get_aliases_too_and_one_on_both_sides_is_still_foun
         clinic.pin()
     clinic.split(train=["r0", "r1"])
     clinic.pin()
-    hub.export([package := bundles.package(clinic.task)], tmp_path / "upload")
-    uploaded = "".join(file.read_text().lower() for file in (tmp_path / "upload").iterdir())
+    uploaded = "".join(hub.upload([package := bundles.package(clinic.task)]).values()).lower()
     for text in (uploaded, built_image(package.work, tmp_path / "work")):
         assert "mrn77" not in text and "44.25" not in text
 

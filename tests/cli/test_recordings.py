@@ -135,7 +135,7 @@ def test_shares_split_a_table_by_subject_and_leave_nothing_hidden_to_the_agent(h
     train, hidden = (Recordings(Part(next(home.glob(f"cache/mine/{n}-*")))) for n in ("train", "hidden"))
     assert not {*train.subjects} & {*hidden.subjects} and len(train) + len(hidden) == 23
     for each, subject in zip(hidden, hidden.subjects, strict=True):
-        assert (each.target, each.leads) == (40.5 + int(subject), ("I", "II"))
+        assert (each.target, each.leads) == (40.5 + int(subject.split("-")[1][1:]), ("I", "II"))
         assert np.allclose(each.signal, made[each.name], atol=1e-3)
     pin = json.loads((home / "task_repo/tasks/mine/pins/hidden.json").read_text())
     assert {name[-4:] for name in pin["files"]} == {".dat"}  # the headers hold the age

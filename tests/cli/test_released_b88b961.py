@@ -32,6 +32,15 @@ def stored(name):
     return json.loads((RELEASED / f"output/{name}.json").read_text())
 
 
+def test_conditions_that_were_true_are_now_the_unpredictable_ones(home):
+    def final():
+        return judged("starter", task="new_beats", cohort="final", cwd=home)["score"]
+
+    as_released = final()
+    replace_in(home / "task_repo/tasks/new_beats/task.yaml", "conditions: true", "conditions: unpredictable")
+    assert final() == as_released != stored("beats_final")["score"]
+
+
 def test_every_import_path_still_gives_its_functions_and_classes():
     for path, names in json.loads((RELEASED / "names.json").read_text()).items():
         assert [name for name in names if not hasattr(importlib.import_module(path), name)] == [], path
@@ -42,7 +51,6 @@ def test_every_import_path_still_gives_its_functions_and_classes():
     ("name", "command"),
     [
         ("beats", "judge new_beats starter"),
-        ("beats_final", "judge new_beats starter --cohort final"),
         ("recordings", "judge new_recordings reference"),
         ("own_outcome", "judge own_outcome starter"),
         ("own_keys", "judge own_keys starter"),

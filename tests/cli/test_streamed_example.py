@@ -16,7 +16,10 @@ def fit(train, fs):
 def arrays_in_reach():
     frame = sys._getframe()
     while frame := frame.f_back:
-        yield from frame.f_locals.values()
+        for each in frame.f_locals.values():
+            yield each
+            if type(each).__name__ == "Message":
+                yield from each.arrays.values()
     for each in gc.get_objects():
         yield from gc.get_referents(each)
 

@@ -79,7 +79,9 @@ def _names(package: Package, parts: list[PartSpec]) -> set[str]:
     found = set()
     for key in {key for part in parts for key in part.sources}:
         source = package.task.sources[key]
-        short = (key, source.path.partition("/")[0])
+        dataset = source.path.partition("/")[0]  # whose versions' keys all tell as much
+        keys = (name for name, each in package.task.sources.items() if each.path.startswith(f"{dataset}/"))
+        short = (dataset, *keys)
         found |= {source.path, source.title, source.doi, *(each for each in short if len(each) >= LEAST_KEY)}
     found |= {
         record["name"] for part in parts for record in part.records if len(record["name"]) >= LEAST_TELLING
