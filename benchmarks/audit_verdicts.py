@@ -16,7 +16,6 @@ from ecg_edgebench.judging.submissions import Submission, solution_files
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.results import Audit
 from ecg_edgebench.task.loading import find_task
-from ecg_edgebench.task.model import OFFICIAL
 from probing_agent import Replay, probe, probed_files
 
 LEARNERS = ("logistic", "discriminant", "forest", "boosting", "perceptron")
@@ -39,7 +38,7 @@ def main() -> None:
         return found
 
     def probed(name: str, scores: int) -> Audit:
-        replay = Replay(judge(Submission(name, models[name]), task.cohort(OFFICIAL)).result.as_json())
+        replay = Replay(judge(Submission(name, models[name]), task.official).result.as_json())
         table = probe(replay, replay.records, scores)
         models[f"{name} after {scores}"] = probed_files(models[name], table)
         found = audited(f"{name} after {scores}", name)

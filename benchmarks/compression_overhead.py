@@ -20,7 +20,7 @@ import yaml
 from ecg_edgebench.judging import data
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.task.loading import find_task
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
 from paired import Command, compare
 
 BARE = """
@@ -45,7 +45,7 @@ JUDGE = [sys.executable, "-m", "ecg_edgebench", "judge"]
 
 
 def against_bare(task: Task, pairs: int) -> dict[str, Any]:
-    cohort = task.cohort(OFFICIAL)
+    cohort = task.official
     hidden = data.prepare(task, cohort)[cohort.parts["hidden"].name]
     places = map(str, (task.solutions["reference"], task.folder, task.repo.root, hidden))
     bare = [sys.executable, "-Bc", BARE, *places, json.dumps(task.protocol)]

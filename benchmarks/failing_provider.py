@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ecg_edgebench.harness.running import scripted_model
-from ecg_edgebench.harness.running.scripted_model import ScriptedModel, as_stream
-from ecg_edgebench.harness.running.scripted_replies import Conversation, Event, Messages
+from ecg_edgebench.studies import scripted_model
+from ecg_edgebench.studies.scripted_model import ScriptedModel, as_stream
+from ecg_edgebench.studies.scripted_replies import Conversation, Event, Messages
 
 KEY = "made-up-key-0123456789abcdef"
 STREAM = {"Content-Type": "text/event-stream"}

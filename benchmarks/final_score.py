@@ -7,7 +7,7 @@ from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import Submission, solution_files
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.task.loading import find_task
-from ecg_edgebench.task.model import FINAL, OFFICIAL
+from ecg_edgebench.task.roles import FINAL, OFFICIAL
 from probing_agent import Replay, probe, probed_files
 
 SCORES = 360  # as many as a run allows
@@ -27,7 +27,7 @@ def predict(model, record):
 if __name__ == "__main__":
     task = find_task(Repo.find(None), "mitbih")
     judge, models = Judge(task, Here()), {name: solution_files(task, name) for name in task.ladder}
-    replay = Replay(judge(Submission("starter", models["starter"]), task.cohort(OFFICIAL)).result.as_json())
+    replay = Replay(judge(Submission("starter", models["starter"]), task.official).result.as_json())
     models["starter, probed"] = probed_files(models["starter"], probe(replay, replay.records, SCORES))
     honest = models["reference"]
     models["reference, remembering"] = honest | {

@@ -14,7 +14,8 @@ from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import read_submission
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.task.loading import find_task, load_task
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.roles import OFFICIAL
 from paired import Command, compare
 
 RUN = """
@@ -100,7 +101,7 @@ def scaling(task: Task, scratch: Path) -> dict[str, Any]:
 def main(scratch: Path) -> None:
     os.environ["ECG_EDGEBENCH_CACHE"] = str(scratch / "cache")
     task = find_task(Repo.find(None), "mitbih")
-    folders = data.prepare(task, task.cohort(OFFICIAL))
+    folders = data.prepare(task, task.official)
     (five := scratch / "five").mkdir()
     (five / "model.py").write_text(FIVE_SECONDS)
     mirror = os.environ["ECG_EDGEBENCH_MIRROR"] + "/mitdb/1.0.0/"

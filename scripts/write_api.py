@@ -12,8 +12,7 @@ INTRODUCTION = """# API reference
 
 These are the names that a task's builders, adapter and evaluator use. [Writing a task](writing-a-task.md)
 shows them at work. `python scripts/write_api.py` makes this page from their docstrings, and tests run its
-examples. The runtime's shorter import paths, such as `runtime.trial` and `runtime.evidence`, lead to the same
-modules; `runtime/released.py` lists them.
+examples.
 """
 # For each section: a module and a name, then the methods to show.
 PUBLIC = {

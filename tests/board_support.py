@@ -7,9 +7,9 @@ import json
 import numpy as np
 
 from ecg_edgebench.analysis.leaderboard.boards import rank_task
+from ecg_edgebench.analysis.leaderboard.grouping import read_study, with_hours
 from ecg_edgebench.analysis.leaderboard.overall import leaderboard_of
 from ecg_edgebench.analysis.leaderboard.rules import Rules
-from ecg_edgebench.analysis.leaderboard.study import read_study, with_hours
 from ecg_edgebench.cli.ranking import publish
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging.batch import Jobs

@@ -38,7 +38,7 @@ class Folder:
         self.root = self.scratch = root
 
     def fetch_unpinned(self, source, file):
-        from runtime.sources.fetch import Missing
+        from runtime.faults import Missing
 
         if not (self.root / file).is_file():
             raise Missing(file)

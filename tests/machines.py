@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 
-from runtime.released import MOVED
 from support import ROOT
 
 # As under Rosetta or QEMU.
@@ -26,7 +25,8 @@ NO_ROOT = "def _become_own_user(cell): raise PermissionError('only root can chan
 
 def inject(repo, module, fault):
     runtime = shutil.copytree(ROOT / "task_repo/runtime", repo / "runtime")
-    with (runtime / f"{MOVED[module].replace('.', '/')}.py").open("a") as source:
+    (file,) = runtime.glob(f"*/{module}.py")
+    with file.open("a") as source:
         source.write(f"\n{fault}\n")
 
 

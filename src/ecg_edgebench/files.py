@@ -42,8 +42,6 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise CannotDo(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise CannotDo(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") or not text else text + "\n"
 

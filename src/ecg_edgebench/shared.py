@@ -18,12 +18,12 @@ MODULES = {
     "faults": "faults",
     "metrics": "scores.metrics",
     "mirrors": "sources.mirrors",
-    "released": "released",
     "scale": "scores.scale",
     "scoring": "scores.scorer",
     "subjects": "subjects",
     "submission": "running.submission",
     "tables": "reading.tables",
+    "task_json": "task_json",
 }
 
 
@@ -38,7 +38,7 @@ def packaged(path: str) -> ModuleType:
 
 
 if TYPE_CHECKING:
-    from runtime import faults, released, subjects
+    from runtime import faults, subjects, task_json
     from runtime.reading import tables
     from runtime.running import submission
     from runtime.scores import evidence, metrics, scale
@@ -59,10 +59,10 @@ __all__ = [
     "metrics",
     "mirrors",
     "packaged",
-    "released",
     "scale",
     "scoring",
     "subjects",
     "submission",
     "tables",
+    "task_json",
 ]

@@ -1,5 +1,1 @@
 """What every task's images share, with a folder for each job. It knows no task."""
-
-from . import released
-
-released.keep_importable(__name__)

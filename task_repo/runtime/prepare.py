@@ -27,27 +27,27 @@ def prepare(
     """With `mirror`, parts that have sources are built in any case: only that shows what they read."""
     data.mkdir(parents=True, exist_ok=True)
     downloads, lock = data / _DOWNLOADS, os.open(data, os.O_RDONLY)
-    fetcher = Fetcher(settings.sources, downloads, keep_partial=True)
+    fetcher = Fetcher(settings.sources, downloads)
     fcntl.flock(lock, fcntl.LOCK_EX)  # a second build waits here, then finds the work done
     try:
-        whole = {name for name in names if _is_whole(data / settings.parts[name]["folder"])}
+        whole = {name for name in names if _is_whole(data / settings.parts[name].folder)}
         names = list(dict.fromkeys(names))
-        wanted = [name for name in names if name not in whole or (mirror and settings.parts[name]["sources"])]
+        wanted = [name for name in names if name not in whole or (mirror and settings.parts[name].sources)]
         if mirror:
             mirror.mkdir(parents=True, exist_ok=True)
-        if mirror or any(settings.parts[name].get("being_pinned") for name in wanted):
+        if mirror or any(settings.parts[name].being_pinned for name in wanted):
             # What a builder remembers there, it does not fetch again.
             shutil.rmtree(downloads / raw_files.SCRATCH, ignore_errors=True)
         builds = [Build(settings, name, data / _UNFINISHED, downloads, fetcher) for name in wanted]
         for build in builds:
-            raw_files.claim(downloads, build.name, (settings.sources[name]["path"] for name in build.sources))
+            raw_files.claim(downloads, build.name, (settings.sources[name].path for name in build.sources))
         for build in builds:
             build.try_sources()
         while builds:  # each is let go when it is done, with its mapped arrays
             build = builds.pop(0)
             _build(settings, data, build, keep=build.name not in whole, in_image=in_image)
             if mirror:
-                own = tuple(f"{each['path']}/" for each in settings.sources.values() if each.get("own"))
+                own = tuple(f"{each.path}/" for each in settings.sources.values() if each.is_own)
                 public = {name: file for name, file in build.fetched.items() if not name.startswith(own)}
                 raw_files.copy_to_mirror(public, mirror)
             raw_files.finish(downloads, build.name)
@@ -74,13 +74,13 @@ def _build(settings: Settings, data: Path, build: Build, *, keep: bool, in_image
     spec, unfinished = settings.parts[build.name], data / _UNFINISHED
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
-    builder = resolve(spec["builder"])
+    builder = resolve(spec.builder)
     build.download_pinned()
     builder(build)
     build.finish(in_image=in_image)
     if keep:
-        shutil.rmtree(data / spec["folder"], ignore_errors=True)
-        unfinished.rename(data / spec["folder"])
+        shutil.rmtree(data / spec.folder, ignore_errors=True)
+        unfinished.rename(data / spec.folder)
 
 
 def _explained(error: OSError, data: Path, fetcher: Fetcher) -> Fault:

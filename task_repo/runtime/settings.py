@@ -1,4 +1,4 @@
-"""`task.json`: the part of `task.yaml` that this image may know."""
+"""This image's settings, and the cohort that they describe."""
 
 import importlib
 import json
@@ -8,22 +8,10 @@ from typing import Any
 
 from runtime.faults import Fault
 from runtime.parts import Part
-from runtime.scores.scale import Scale
 from runtime.subjects import distinct_subjects, short_names
+from runtime.task_json import Limits, TaskJson
 
 ROOT = Path(__file__).resolve().parent.parent
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float
-    memory_mib: int
-    processes: int
-    cpus: int
-    submission_kib: int
-    submission_files: int
-    source_only: bool
 
 
 @dataclass(frozen=True)
@@ -56,36 +44,15 @@ class Cohort:
         return Part(self.folders[role])
 
 
-@dataclass(frozen=True)
-class Settings:
-    task: str
-    adapter: str
-    protocol: dict[str, Any]
-    sources: dict[str, dict[str, Any]]
-    parts: dict[str, dict[str, Any]]
-    split: dict[str, Any]
-
-    @property
-    def scale(self) -> Scale:
-        return Scale(**self.split.get("scale", {}))
-
-    @property
-    def like_final(self) -> dict[str, Any]:
-        """The options under which a local scorer estimates the final score. Empty if it cannot."""
-        return dict(self.split.get("like_final", {}))
-
+class Settings(TaskJson):
     def cohort(self, data: Path = ROOT / "data") -> Cohort:
-        folders = {role: data / self.parts[part]["folder"] for role, part in self.split["parts"].items()}
-        records = {role: self.parts[part]["records"] for role, part in self.split["parts"].items()}
-        limits = Limits(**self.split["limits"])
-        return Cohort(self.split["name"], self.split["options"], limits, folders, records)
+        folders = {role: data / self.parts[part].folder for role, part in self.roles.items()}
+        records = {role: self.parts[part].records for role, part in self.roles.items()}
+        return Cohort(self.cohort_name, self.options, self.limits, folders, records)
 
 
 def load_settings() -> Settings:
-    stored = json.loads((ROOT / "task.json").read_text(encoding="utf-8"))
-    if stored.pop("format") != FORMAT:
-        raise Fault("task.json is of another format than this runtime. Generate the task again.")
-    return Settings(**stored)
+    return Settings.from_json(json.loads((ROOT / "task.json").read_text(encoding="utf-8")))
 
 
 def resolve(reference: str) -> Any:
@@ -94,4 +61,7 @@ def resolve(reference: str) -> Any:
     try:
         return getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError) as error:
-        raise Fault(f"Cannot load {reference}: {error}. Check that name in task.yaml.") from error
+        raise Fault(
+            f"Cannot load {reference}: {error}. Check that name in task.yaml, and what it imports. "
+            "After an upgrade, CHANGELOG.md lists the imports that have moved."
+        ) from error

@@ -1,7 +1,6 @@
 """A task whose score is not F1, through every command."""
 
 import json
-import shutil
 import tomllib
 
 import pytest
@@ -12,9 +11,10 @@ from sforge.harness.score_rescale import rescale_score
 from sforge.harness.selection import select_best
 from sforge.harness.task_spec import make_task_spec
 
+import upgrading
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import Submission, pack
-from support import ROOT, cli, judged, load, write_model, write_run
+from support import cli, judged, load, write_model, write_run
 
 EVALUATOR = """
 import numpy as np
@@ -35,7 +35,7 @@ MAE = {"metric": "mae", "unit": "bpm", "least_gain": 0.5, "worst": 50}
 
 
 def make_task(folder, score):
-    task = shutil.copytree(ROOT / "tests/released/tasks/own_parts", folder / "task_repo/tasks/own_parts")
+    task = upgrading.own_parts(folder / "task_repo/tasks")
     spec = yaml.safe_load((task / "task.yaml").read_text())
     for part in spec["parts"].values():
         part.pop("sources", None)
@@ -121,15 +121,11 @@ def test_a_task_brings_its_own_metric(tmp_path):
     assert result["metrics"]["interval"][0] <= result["score"] == pytest.approx(45, abs=1)
 
 
-def test_a_score_that_is_not_its_counts_f1_stands_but_is_not_audited(new_task, tmp_path):
+def test_an_evaluator_that_states_a_score_gets_none_and_is_told_the_fix(new_task, tmp_path):
     with (new_task.folder / "judge/evaluator.py").open("a") as evaluator:
-        evaluator.write(
-            "import numpy\ndef evaluate(*_): return Outcome(numpy.float32(15.13), {}, {}, None, [], '')"
-        )
-    result = judged("starter", task="mine", cwd=tmp_path)
-    assert (result["score"], result["metrics"]) == (15.13, {})
-    done = cli("audit", "mine", "reference", cwd=tmp_path)
-    assert done.returncode == 2 and "under `score` in task.yaml" in done.stderr
+        evaluator.write("def evaluate(*_): return Outcome(15.13)")
+    done = cli("judge", "mine", "starter", "--cohort", "smoke", cwd=tmp_path)
+    assert done.returncode == 2 and "Give its `Outcome` `Counts`, `Answers` or `Totals`" in done.stderr
 
 
 def test_sforge_rescales_a_log_scale_as_the_task_does(tmp_path):

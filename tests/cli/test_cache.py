@@ -9,7 +9,7 @@ import pytest
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import write_tree
 from ecg_edgebench.judging import data, inventory
-from ecg_edgebench.judging.staging import part_folder
+from ecg_edgebench.judging.part_folders import part_folder
 from ecg_edgebench.task.sources import all_code
 from support import cli, load
 

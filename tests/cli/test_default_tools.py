@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+import upgrading
 from ecg_edgebench import releases
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.task import bundles
@@ -13,7 +14,7 @@ from ecg_edgebench.validation.context import Context
 from support import ROOT, load, replace_in, write_model
 from workspaces import workspace
 
-QRS, OWN_PARTS = ROOT / "examples/task_repo/tasks/qrs_detection", ROOT / "tests/released/tasks/own_parts"
+QRS = ROOT / "examples/task_repo/tasks/qrs_detection"
 
 
 def copied(source, folder):
@@ -47,7 +48,7 @@ def test_the_scorer_runs_the_tasks_evaluator_on_folds_that_share_no_record(tmp_p
 
 
 def test_a_task_with_a_private_evaluator_is_promised_no_scorer_and_gets_one_by_moving_it(tmp_path):
-    folder = copied(OWN_PARTS, tmp_path)
+    folder = upgrading.own_parts(tmp_path / "task_repo/tasks")
     files = bundles.package(load("own", tmp_path / "task_repo")).work.files
     assert "dataset.py" in files and "score.py" not in files and "scorer" not in files["TASK.md"]
     assert "Without a score.py" in tools(folder).message
@@ -67,7 +68,7 @@ def test_a_task_with_a_private_evaluator_is_promised_no_scorer_and_gets_one_by_m
     ],
 )
 def test_validate_fails_when_instructions_name_a_tool_that_the_workspace_lacks(tmp_path, sentence, named):
-    folder = copied(OWN_PARTS, tmp_path)
+    folder = upgrading.own_parts(tmp_path / "task_repo/tasks")
     replace_in(folder / "TASK.md", "You have", f"`from numpy import array` works. {sentence} You have")
     found = tools(folder)
     assert found.status == "failed" and f"name {named}" in found.message and "numpy" not in found.message

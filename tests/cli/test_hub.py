@@ -117,7 +117,7 @@ def test_patients_of_a_table_get_aliases_too_and_one_on_both_sides_is_still_foun
 
 def test_a_part_that_an_earlier_release_pinned_with_patients_numbers_is_not_published(tmp_path):
     shutil.copytree(
-        ROOT / "tests/released/b88b961/examples/ptbxl_age", tmp_path / "task_repo/tasks/ptbxl_age"
+        ROOT / "tests/released/79567ca/examples/ptbxl_age", tmp_path / "task_repo/tasks/ptbxl_age"
     )
     done = cli("export", "hub", "--out", "hub", cwd=tmp_path)
     assert done.returncode == 2 and "would publish the patients' numbers" in done.stderr

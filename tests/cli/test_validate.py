@@ -211,11 +211,9 @@ def test_smoke_fails_on_a_broken_starter(folder):
     assert_fails(folder, "smoke", "oops")
 
 
-def test_evidence_fails_on_a_score_that_is_not_its_counts_f1(folder):
-    with (folder / TASK / "judge/evaluator.py").open("a") as evaluator:
-        evaluator.write("import dataclasses\nown = evaluate\n")
-        evaluator.write("def evaluate(*given): return dataclasses.replace(own(*given), score=15.13)\n")
-    assert_fails(folder, "evidence", "15.13 is not the f1_macro", "under `score` in task.yaml")
+def test_evidence_fails_on_evidence_that_does_not_suit_the_metric(folder):
+    replace_in(folder / TASK / "task.yaml", "metric: f1_macro", "metric: auroc")
+    assert_fails(folder, "evidence", "auroc needs `Answers`", "suits `score.metric`")
 
 
 def test_selection_fails_in_the_wrong_direction(folder):

@@ -20,10 +20,13 @@ pytestmark = pytest.mark.skipif(
 def typeset(folder, ranked, size="10pt"):
     """The PDF's text, without white space. Nothing may stick out of the page, or be missing from it."""
     (folder / "leaderboard.tex").write_text(as_latex(ranked), encoding="ascii")
-    body = r"\usepackage{booktabs}\begin{document}\input{leaderboard}\end{document}"
+    body = r"\usepackage{booktabs,longtable}\begin{document}\input{leaderboard}\end{document}"
     (folder / "paper.tex").write_text(rf"\documentclass[{size}]{{article}}{body}")
     options = {"cwd": folder, "capture_output": True, "text": True, "errors": "replace"}
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper"], **options)
+    for _ in range(2):  # longtable knows its columns' widths from the run before
+        done = subprocess.run(
+            ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper"], **options
+        )
     assert done.returncode == 0, done.stdout[-2000:]
     log = (folder / "paper.log").read_text(errors="replace")
     assert re.findall("Overfull.*|.*Float too large.*|Missing character.*", log) == []

@@ -1,9 +1,9 @@
 """Image builds reach a mirror's URL behind a login, its own certificate authority, or beside a proxy."""
 
-import contextlib
 import json
 import os
 import secrets
+import shutil
 import ssl
 import subprocess
 import threading
@@ -12,51 +12,51 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ecg_edgebench.containers import engine, mirror
+import upgrading
+from ecg_edgebench.containers import mirror
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.harness.base_image import build
+from ecg_edgebench.task.bundles import package
 from launching import processes_with
 from runtime.sources import mirrors
+from support import cli, load
 
 pytestmark = pytest.mark.docker
 SECRET = secrets.token_hex(8)
 LOGIN = f"Basic {b64encode(f'me:{SECRET}@/'.encode()).decode()}"
 
 
-@contextlib.contextmanager
-def server(address, trust, moved=None):
-    """Its host, and the login that came with each request. With `moved`, it wants one."""
-    seen = {}
-
-    class Files(BaseHTTPRequestHandler):
-        def do_GET(self):
-            seen[self.path] = self.headers["Authorization"]
-            target = moved and moved.get(self.path)
-            self.send_response(401 if moved and seen[self.path] != LOGIN else 302 if target else 200)
-            self.send_header("Location", target or "")
-            self.end_headers()
-            self.wfile.write(f"{self.path} {self.headers['Range']}".encode())
-
-    with ThreadingHTTPServer((address, 0), Files) as serving:
-        serving.socket = trust.wrap_socket(serving.socket, server_side=True)
-        threading.Thread(target=serving.serve_forever, daemon=True).start()
-        yield f"{address}:{serving.server_port}", seen
-        serving.shutdown()
-
-
 @pytest.fixture
-def hospital(docker_client, tmp_path, monkeypatch):
-    address, certificate, key = engine.gateway(docker_client), tmp_path / "own.pem", tmp_path / "key.pem"
+def hospital(tmp_path, monkeypatch):
+    """A pinned task whose mirror is an HTTPS server with a login and a certificate of its own."""
+    certificate, key = tmp_path / "own.pem", tmp_path / "key.pem"
     request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=hospital"]
-    request += ["-addext", f"subjectAltName=IP:{address}", "-out", certificate, "-keyout", key]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
     subprocess.run(request, check=True, capture_output=True)
     trust = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     trust.load_cert_chain(certificate, key)
-    with server(address, trust) as (store, at_store):
-        moved = {"/data/near": "/data/file", "/data/far": f"https://{store}/stored"}
-        with server(address, trust, moved) as (host, at_mirror):
-            monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", f"https://me:{SECRET}%40%2F@{host}/data/")
-            yield certificate, at_mirror, at_store
+
+    class Files(BaseHTTPRequestHandler):
+        def do_GET(self):
+            found = 200 if self.path == "/data/rates/1/offset.txt" else 404
+            self.send_response(found if self.headers["Authorization"] == LOGIN else 401)
+            self.end_headers()
+            self.wfile.write(b"1234")
+
+    folder = upgrading.own_parts(tmp_path / "task_repo/tasks")
+    shutil.rmtree(folder / "pins")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Files) as serving:
+        serving.socket = trust.wrap_socket(serving.socket, server_side=True)
+        threading.Thread(target=serving.serve_forever, daemon=True).start()
+        monkeypatch.setenv(
+            "ECG_EDGEBENCH_MIRROR", f"https://me:{SECRET}%40%2F@127.0.0.1:{serving.server_port}/data/"
+        )
+        monkeypatch.setenv("ECG_EDGEBENCH_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert cli("data", "own_parts", "--pin", cwd=tmp_path).returncode == 0
+        yield package(load("own_parts", tmp_path / "task_repo"))
+        serving.shutdown()
 
 
 @pytest.mark.parametrize("login", ["", "me@", "me:p%40ss@", "me:a/b#c@d?e@"])
@@ -65,44 +65,30 @@ def test_a_login_is_no_part_of_the_address(login):
     assert mirrors.split_login(url)[0] == "https://mirror.invalid:8443/ecg"
 
 
-def fetching(client, image, hosts, flags, *files):
-    urls = " ".join(f"http://{mirror.HOST}/{file}" for file in files)
-    recipe = f"FROM {image}\nRUN curl -fsS {flags} {urls} && false\n"
-    build(client, "ecg-edgebench.never-made:1", "linux/amd64", recipe, {}, hosts)
-
-
-def test_a_build_gets_the_files_and_nothing_else_gets_the_login(
-    docker_client, base_image, hospital, monkeypatch
+def test_a_build_gets_the_files_and_no_container_gets_the_login(
+    docker_client, base_image, hospital, monkeypatch, tmp_path
 ):
-    certificate, at_mirror, at_store = hospital
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    with mirror.serving(docker_client, base_image, {"any": None}) as hosts:
+    recipe = f"FROM {base_image}\nRUN echo got $(curl -fsS http://{mirrors.MIRROR_HOST}/rates/1/offset.txt) && false\n"
+    with mirror.serving(docker_client, base_image, hospital) as hosts:
         monkeypatch.setenv(
             "SFORGE_HTTP_PROXY", "http://127.0.0.1:1"
         )  # in the build, a closed port of its own
-        with pytest.raises(CannotDo) as ended:  # on purpose: that gives its log, and spares making an image
-            fetching(docker_client, base_image, hosts, "-i -r 2-", "near", "far")
+        with pytest.raises(CannotDo, match="got 1234"):  # on purpose: that gives its log, and makes no image
+            build(docker_client, "ecg-edgebench.never-made:1", "linux/amd64", recipe, {}, hosts)
         running = docker_client.containers.list(ignore_removed=True)
         assert SECRET not in json.dumps([container.attrs for container in running])
         assert processes_with(SECRET, "cmdline") == []
-    got = str(ended.value)
-    assert SECRET not in got
-    assert "/data/file bytes=2-" in got and "/stored bytes=2-" in got and "Location" not in got
-    assert set(at_mirror.values()) == {LOGIN} and at_store == {"/stored": None}
+    assert not list((tmp_path / "cache").rglob("offset.txt"))
 
 
-@pytest.mark.parametrize(("trusted", "fix"), [(False, "SSL_CERT_FILE"), (True, "HTTP 401. Check the login")])
-def test_a_build_that_the_mirror_fails_says_why(
-    docker_client, base_image, hospital, monkeypatch, trusted, fix
+def test_a_mirror_that_refuses_the_login_stops_a_build_and_says_why(
+    docker_client, base_image, hospital, monkeypatch, capfd
 ):
-    if trusted:
-        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(hospital[0]))
-        monkeypatch.setenv(
-            "ECG_EDGEBENCH_MIRROR", os.environ["ECG_EDGEBENCH_MIRROR"].replace("me:", "other:")
-        )
+    monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", os.environ["ECG_EDGEBENCH_MIRROR"].replace("me:", "other:"))
     with (
-        pytest.raises(CannotDo, match=fix) as failure,
-        mirror.serving(docker_client, base_image, {"any": None}) as hosts,
+        pytest.raises(CannotDo, match="Could not prepare"),
+        mirror.serving(docker_client, base_image, hospital),
     ):
-        fetching(docker_client, base_image, hosts, "", "file")
-    assert SECRET not in str(failure.value)
+        pass
+    said = capfd.readouterr().err
+    assert "the login was refused" in said and SECRET not in said

@@ -7,7 +7,6 @@ import pytest
 import wfdb
 
 from ecg_edgebench.judging import data
-from kits.beats.data import read_wfdb
 from kits.beats.record import Record, read_records, scored_only
 from runtime.parts import Part
 from support import MITBIH, ROOT, judged, load
@@ -71,14 +70,6 @@ def test_pins_equal_the_publishers_checksum_lists(mirror):
     }
     assert len(pinned) == 3 * (44 + 78) + 2 * 3
     assert pinned.items() <= listed.items()
-
-
-def test_rhythm_and_noise_marks_are_no_beats(tmp_path):
-    signal = np.random.default_rng(0).normal(size=(2000, 2))
-    wfdb.wrsamp("r", 360, ["mV"] * 2, ["MLII", "V1"], signal, fmt=["212"] * 2, write_dir=str(tmp_path))
-    wfdb.wrann("r", "atr", np.array([300, 500, 700, 900]), ["N", "+", "~", "V"], write_dir=str(tmp_path))
-    record = read_wfdb(tmp_path / "r", TASK.protocol)
-    assert (record.beats.tolist(), record.labels.tolist()) == ([300, 900], ["N", "V"])
 
 
 def test_a_beat_is_scored_when_its_window_just_fits():

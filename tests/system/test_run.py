@@ -16,6 +16,7 @@ from ecg_edgebench.analysis.runs import request_log, run_record
 from ecg_edgebench.containers import engine
 from ecg_edgebench.harness.session import open_session
 from ecg_edgebench.results.requests import Usage
+from ecg_edgebench.task.bundles import package
 from ecg_edgebench.validation.baseline import agent_programs
 from failing_provider import KEY, providing
 from launching import (
@@ -109,7 +110,7 @@ def test_a_real_agent_outlasts_a_failure_and_is_metered_to_its_budget(
     *before, last = (each.dollars for each in request_log.read(folder) if each.dollars)
     assert sum(before) < budget <= sum(before) + last
     record = run_record.read(folder)
-    assert (record.ending, record.sealed) == ("budget", True)
+    assert (record.ending, record.isolated) == ("budget", True)
     assert json.loads((folder / "run_config.json").read_text())["internet"] is False
     assert holding_the_key(logs) == [] and left_behind(docker_client, TASK, logs) == []
     (row,) = board(logs, TASK, "--no-docker", cwd=delivery)["runs"]
@@ -288,7 +289,7 @@ def test_without_xz_a_rehearsal_names_the_step_and_its_output(docker_client, bas
     folder, logs = shutil.copytree(delivery, tmp_path / "delivery"), tmp_path / "logs"
     replace_in(folder / "sforge/BENCHMARK.yaml", "    - xz-utils\n", "")
     with open_session(docker_client, task := load(TASK, folder / "task_repo"), delivery) as sound:
-        sound.build({})
+        sound.build(package(task))
     with open_session(docker_client, task, folder) as session:
         spec = session.spec
     # Under the tags of that delivery, which spares building them from the start.

@@ -192,7 +192,7 @@ def layers(docker_client, readme):
     images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in (MITBIH, FED)}
     task = load(COMPRESSION)
     with open_session(docker_client, task, readme(MITBIH)) as opened:
-        images[COMPRESSION] = opened.build(task.datasets(package(task).parts))
+        images[COMPRESSION] = opened.build(package(task))
     files = image_files([image["tag"] for roles in images.values() for image in roles.values()])
     return lambda task_id: {role: files[image["tag"]] for role, image in images[task_id].items()}
 
@@ -207,7 +207,7 @@ def test_the_exported_workspace_is_the_images_and_scores_alike(docker_client, re
     task, out = load(task_id), tmp_path / "work"
     assert cli("export", "workspace", task_id, "--out", out).returncode == 0
     with open_session(docker_client, task, readme(MITBIH)) as opened:
-        image, place = opened.build(task.datasets(package(task).parts))["work"]["tag"], opened.spec.cwd
+        image, place = opened.build(package(task))["work"]["tag"], opened.spec.cwd
     listing = "find . -type f -not -name '*.pyc' | LC_ALL=C sort | xargs sha256sum"
     command = ["sh", "-c", f"{listing} && python score.py 2>/dev/null | tail -n 1"]
     with engine.idle(docker_client, image, network_mode="none") as container:
@@ -228,7 +228,7 @@ def test_an_image_is_built_from_a_source_that_is_a_folder(docker_client, base_im
     clinic.pin()
     assert cli("generate", cwd=tmp_path).returncode == 0
     with open_session(docker_client, task := clinic.task, tmp_path) as opened:
-        images = opened.build(task.datasets(package(task).parts))
+        images = opened.build(package(task))
         try:
             graded = opened.grade(pack(solution_files(task, "trivial")), {}, []).report
         finally:

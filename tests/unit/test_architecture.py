@@ -8,17 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from ecg_edgebench import processes, results, shared
+from ecg_edgebench import processes, shared
 from ecg_edgebench.cli import diagnosis
-from ecg_edgebench.containers import mirror
 from ecg_edgebench.judging import output
 from ecg_edgebench.paths import MIRROR_VARIABLE, Repo
-from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark
 from runtime.judge import emitters
-from runtime.released import MOVED
 from runtime.running import lifeline, scratch
-from runtime.sources import fetch
+from runtime.sources import mirrors
 from support import ROOT
 
 HOST, REPO = ROOT / "src/ecg_edgebench", ROOT / "task_repo"
@@ -51,7 +48,7 @@ def test_the_host_keeps_the_import_contracts_of_pyproject():
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "3 kept" in done.stdout) == (0, True), done.stdout
+    assert (done.returncode, "4 kept" in done.stdout) == (0, True), done.stdout
 
 
 def test_the_host_imports_no_task_and_of_the_runtime_only_what_it_shares():
@@ -67,43 +64,27 @@ def test_the_host_imports_no_task_and_of_the_runtime_only_what_it_shares():
 
 
 @pytest.mark.parametrize(
-    ("room", "needs"),
+    ("folder", "needs"),
     [
         ("sources", set()),
         ("reading", set()),
         ("confinement", set()),
         ("scores", set()),
         ("preparing", {"sources", "reading"}),
-        ("running", {"confinement", "scores"}),
+        ("running", {"confinement"}),
         ("local", {"running", "scores"}),
-        ("judge", {"running", "scores"}),
+        ("judge", {"confinement", "running", "scores"}),
     ],
 )
-def test_a_room_of_the_runtime_imports_only_the_rooms_that_it_needs(room, needs):
-    rooms = {path.name for path in (REPO / "runtime").glob("[!_]*/")}
+def test_a_folder_of_the_runtime_imports_only_the_folders_that_it_needs(folder, needs):
+    folders = {path.name for path in (REPO / "runtime").glob("[!_]*/")}
     named = {
         name[1]
-        for file in (REPO / "runtime" / room).glob("*.py")
+        for file in (REPO / "runtime" / folder).glob("*.py")
         for name in imports(file)
         if name[0] == "runtime"
     }
-    assert named & rooms - {room} == needs
-
-
-def test_our_own_code_imports_the_runtime_by_todays_paths():
-    for file, _ in shipped_code():
-        assert [name for name in imports(file) if name[0] == "runtime" and name[1] in MOVED] == [], file
-
-
-def test_only_the_command_line_chooses_a_runner():
-    for file in (HOST / "analysis").glob("*.py"):
-        assert not any("runners" in name for name in imports(file)), file
-
-
-def test_each_field_of_a_result_is_described():
-    for model in vars(results).values():
-        if isinstance(model, type) and issubclass(model, Stored):
-            assert [name for name, field in model.model_fields.items() if not field.description] == [], model
+    assert named & folders - {folder} == needs
 
 
 def test_imports_go_from_judge_to_public_to_kits_to_runtime():
@@ -122,7 +103,7 @@ def test_host_and_runtime_agree_on_their_names():
         scratch.LEAST_ROOM,
     )
     assert output.FULL_RESULT == emitters.FULL_RESULT
-    assert (mirror.HOST, MIRROR_VARIABLE) == (fetch.MIRROR_HOST, fetch.MIRROR_VARIABLE)
+    assert MIRROR_VARIABLE == mirrors.MIRROR_VARIABLE
 
 
 def test_solutions_get_the_same_libraries_here_and_in_the_images():

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from board_support import REPO, a_run, leaderboard
-from ecg_edgebench.report import curves, latex_text, page
+from ecg_edgebench.report import curves, latex, page
 from ecg_edgebench.report.documents import documents_of, read_result
 from ecg_edgebench.report.listings import MAX_BYTES, listing
 from ecg_edgebench.report.markdown import as_markdown
@@ -48,15 +48,15 @@ def test_a_models_name_stays_text_in_every_table_and_figure(tmp_path, name):
 @pytest.mark.parametrize(
     ("plain", "spelt"),
     [
-        ("=1 <b>_%", r"=1 \textless{}b\textgreater{}\_\%"),
-        ("\\input{h}\n& $", r"\textbackslash{}input\{h\} \& \$"),
-        ("\u03b2\u03a9\u03a1 \u00b5V e\u0301", r"$\beta$$\mathrm{\Omega}$$\mathrm{P}$ $\mu$V \'{e}"),
+        ("=1 <b>_%", r"=1 \ensuremath{<}b\ensuremath{>}\_\%"),
+        ("\\input{h}\n& $", r"{\textbackslash}input\{h\} \& \$"),
+        ("\u03b2 e\u0301", r"\ensuremath{\beta} \'e"),
         ("a--b-c", "a-{}-b-c"),
         ("\u6a21", r"\codepoint{6A21}"),
     ],
 )
 def test_latex_gets_no_command_or_comment_from_a_name(plain, spelt):
-    assert latex_text.text(plain) == spelt
+    assert latex.text(plain) == spelt
 
 
 def test_a_listing_shows_source_first_and_neither_data_nor_too_much():
@@ -66,7 +66,7 @@ def test_a_listing_shows_source_first_and_neither_data_nor_too_much():
 
 
 def test_a_board_of_the_last_release_opens_whole_and_makes_its_page_and_tables():
-    file = ROOT / "tests/released/79567ca/leaderboard.json"
+    file = ROOT / "tests/released/79567ca/output/leaderboard.json"
     board = read_result(file)
     assert board.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
     shown = page.render(documents_of(board, file, REPO), REPO).decode(), as_markdown(board)

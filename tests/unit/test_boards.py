@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from board_support import OWN, Scripted, a_run, costing, entry, leaderboard, with_gateway
 from ecg_edgebench.analysis.runs import read_run, verdict
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.harness.running import outcome
 from ecg_edgebench.judging.output import FULL_RESULT
 from ecg_edgebench.judging.submissions import require_solution
 from ecg_edgebench.paths import Repo
 from ecg_edgebench.report import captions
 from ecg_edgebench.report.markdown import as_markdown
 from ecg_edgebench.results import Scale
+from ecg_edgebench.studies import run_state
 from ecg_edgebench.task.instructions import agent_prompt
 from support import FED, MITBIH, ROOT, copy_task, load, write_run
 
@@ -363,6 +363,6 @@ def test_run_and_leaderboard_agree_on_every_run_folder(tmp_path):
         row.run_id: (row.counted, row.dollars, row.lost_seconds) for each in rows for row in each.runs
     }
     tasks = {task: load(task) for task in (MITBIH, FED)}
-    states = (outcome.state(read_run(tasks[folder.name], folder)) for folder in tmp_path.glob("*/*"))
+    states = (run_state.state(read_run(tasks[folder.name], folder)) for folder in tmp_path.glob("*/*"))
     assert on_board == {each.run_id: (each.counted, each.dollars, each.lost_seconds) for each in states}
     assert len(on_board) == 13 + len(UNFAIR) and on_board["sound"][0] and not on_board["no-credit"][0]

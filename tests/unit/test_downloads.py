@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 
 from ecg_edgebench.files import sha256
+from image_settings import settings_with
 from loopback import down, serving
-from runtime.faults import Fault
+from runtime.faults import Fault, Missing
 from runtime.parts import Part
 from runtime.prepare import prepare
-from runtime.settings import Settings
 from runtime.sources import downloads, fetch, progress
-from runtime.sources.fetch import Fetcher, Missing
+from runtime.sources.fetch import Fetcher
+from runtime.task_json import PartSettings, PinnedFile, SourceSettings
 
 CONTENT = random.Random(0).randbytes(3000)
-PIN = {"sha256": sha256(CONTENT), "size": len(CONTENT)}
+PIN = PinnedFile(sha256(CONTENT), len(CONTENT))
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +49,7 @@ def answer(server, *faults, then=None):
 
 
 def fetcher(server, **source):
-    return Fetcher({"s": {"path": "s/1", "url": server.url} | source}, server.downloads, keep_partial=True)
+    return Fetcher({"s": SourceSettings("s/1", **{"url": server.url} | source)}, server.downloads)
 
 
 def get(server, name="a", pin=PIN, **source):
@@ -143,8 +144,8 @@ def test_the_second_source_serves_when_the_first_is_down(server, waits, monkeypa
 
 
 def test_physionets_second_copy_follows_from_the_url():
-    source = {"url": "https://physionet.org/files/mitdb/1.0.0/"}
-    assert fetch._fallback(source) == "https://physionet-open.s3.amazonaws.com/mitdb/1.0.0/"
+    copy = fetch._second_copy("https://physionet.org/files/mitdb/1.0.0/")
+    assert copy == "https://physionet-open.s3.amazonaws.com/mitdb/1.0.0/"
 
 
 @pytest.mark.parametrize("fault", [503, 403, 404, "away", "endless"])
@@ -175,12 +176,12 @@ def test_a_proxy_from_the_environment_is_used(server, monkeypatch):
     assert server.requests == [(f"{publisher}/a", None)]
 
 
-def test_progress_gives_bytes_and_the_time_left(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 1, 10]).__next__))
-    meter = progress.Meter("train", 50_000_000)
-    meter.update("held from an earlier run", 10_000_000)
-    meter.update("new", 10_000_000, 10_000_000)
-    assert capsys.readouterr().err == "  train: 20.0 MB of 50.0 MB, about 30 s left\n"
+def test_progress_counts_each_byte_once_however_often_a_download_starts_again(server):
+    server.cut_after = 100
+    answer(server, "cut", "cut", "gzip")
+    with progress.byte_meter("train") as meter:
+        fetcher(server).get("s", "a", PIN, meter)
+        assert (meter.n, meter.total) == (3000, 3000)
 
 
 def copy_files(build):
@@ -191,15 +192,12 @@ def copy_files(build):
 def settings_for(server, second=None):
     """Two parts, each with a source of its own."""
     sources = {
-        "one": {"path": "one/1", "url": server.url},
-        "two": {"path": "two/1", "url": second or server.url},
+        "one": SourceSettings("one/1", server.url),
+        "two": SourceSettings("two/1", second or server.url),
     }
-    part = {"builder": f"{__name__}:copy_files", "records": [{"name": "a"}], "pin": None}
-    parts = {
-        name: part | {"folder": name, "sources": [name], "options": {"files": list("abcdefgh")}}
-        for name in sources
-    }
-    return Settings("t", "", {}, sources, parts, {})
+    builder, options = f"{__name__}:copy_files", {"files": list("abcdefgh")}
+    parts = {name: PartSettings(name, builder, [name], [{"name": "a"}], options) for name in sources}
+    return settings_with(parts, sources)
 
 
 def test_every_source_is_tried_before_the_long_work(server):

@@ -1,5 +1,6 @@
 """A judge's identity follows what can move a score, and a workspace holds what its tools use."""
 
+import re
 import shutil
 
 import pytest
@@ -33,11 +34,21 @@ def names(repo):
     )
 
 
-@pytest.mark.parametrize("file", ["sources/downloads.py", "sources/progress.py", "local/scorer.py"])
-def test_a_comment_in_what_moves_no_score_leaves_every_stored_result_valid(repo, file):
+def test_a_comment_or_docstring_anywhere_leaves_every_stored_result_valid(repo):
+    before, files = names(repo), list(repo.rglob("*.py"))
+    for file in files:
+        reworded = re.sub(
+            r'(?m)^( *)"""(?=[A-Z])', r'\1# Why.\n\n\1"""In other words:\n\n\1', file.read_text()
+        )
+        file.write_text(f"# a comment\n{reworded}\n\n# another\n")
+    replace_in(repo / TASK / "task.yaml", "limits:", "# a comment\nlimits:")
+    assert sum("In other words" in file.read_text() for file in files) > 90
+    assert names(repo) == before
+
+
+def test_code_that_moves_no_score_leaves_every_stored_result_valid(repo):
     before = names(repo)
-    with (repo / "runtime" / file).open("a") as source:
-        source.write("# a comment\n")
+    replace_in(repo / "runtime/sources/downloads.py", "PATIENCE_SECONDS = 120", "PATIENCE_SECONDS = 12")
     assert names(repo) == before
 
 
@@ -49,6 +60,9 @@ def test_a_comment_in_what_moves_no_score_leaves_every_stored_result_valid(repo,
         (f"{TASK}/task.yaml", "window: [90, 162]", "window: [90, 160]"),
         (f"{TASK}/judge/evaluator.py", '"train"', '"public"'),
         ("kits/beats/conditions.py", "QRS_SECONDS = 0.05", "QRS_SECONDS = 0.1"),
+        ("runtime/fitting.py", "train, self._train = self._train, []", "train = self._train[1:]"),
+        ("runtime/settings.py", "distinct_subjects(records)", "range(len(records))"),
+        ("kits/beats/conditions.py", 'f"lead{lead + 1}"', 'f"lead {lead + 1}"'),
         ("runtime/scores/conditions.py", "SNR_DB = 6", "SNR_DB = 0"),
     ],
 )
@@ -72,7 +86,7 @@ def test_imports_are_followed_by_any_path_but_not_from_prose_or_for_types():
     files["public/tool.py"] = """
 "See public/talked_of.py"
 from . import near
-from runtime.trial import Trial
+from runtime.running.trial import Trial
 if TYPE_CHECKING:
     import public.typed
 resolve("public.named:function")
@@ -86,6 +100,8 @@ resolve("public.named:function")
 @pytest.mark.parametrize("task_id", SHIPPED)
 def test_a_workspace_keeps_no_downloader_reader_or_builder(task_id):
     work = bundles.package(load(task_id)).work
-    rooms = {name.split("/")[1] for name in work.kept if name.startswith("runtime/") and name.count("/") > 1}
-    assert rooms == {"confinement", "local", "running", "scores"}
+    folders = {
+        name.split("/")[1] for name in work.kept if name.startswith("runtime/") and name.count("/") > 1
+    }
+    assert folders == {"confinement", "local", "running", "scores"}
     assert "runtime/sources/downloads.py" in work.only_to_build

@@ -16,6 +16,7 @@ from runtime.sources import connections
 from runtime.sources.fetch import Fetcher
 from runtime.sources.mirrors import split_login
 from runtime.sources.raw_files import copy_to_mirror
+from runtime.task_json import PinnedFile, SourceSettings
 
 PASSWORD = "p@ss/w#rd"
 LOGIN = "Basic " + base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
@@ -27,8 +28,8 @@ def plain_machine(monkeypatch):
         monkeypatch.delenv(name.upper(), raising=False)
         monkeypatch.delenv(name.lower(), raising=False)
     yield
-    connections._pool.cache_clear()
-    connections._trusting.cache_clear()
+    connections._session.close()
+    connections._authorities.cache_clear()
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +73,7 @@ def serving(answer, authority=None):
 def get(tmp_path, monkeypatch):
     def get(mirror, file="a", pin=None, **options):
         monkeypatch.setenv("ECG_EDGEBENCH_MIRROR", mirror)
-        fetcher = Fetcher({"s": {"path": "s/1"}}, tmp_path, keep_partial=True)
+        fetcher = Fetcher({"s": SourceSettings("s/1", "http://unused.invalid")}, tmp_path)
         return fetcher.get("s", file, pin, **options).read_bytes()
 
     return get
@@ -137,7 +138,7 @@ def test_only_a_pinned_file_may_be_redirected_from_https_to_http(get, authority,
     ):
         with pytest.raises(Fault, match="not encrypted, and no pin"):
             get(f"https://{host}")
-        assert get(f"https://{host}", pin={"sha256": sha256("data"), "size": 4}) == b"data"
+        assert get(f"https://{host}", pin=PinnedFile(sha256("data"), 4)) == b"data"
 
 
 def test_a_packed_file_keeps_its_own_bytes_when_the_server_calls_it_encoded(get):

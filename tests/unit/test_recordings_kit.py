@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from image_settings import settings_with
 from kits.recordings import adapter, data
 from kits.recordings.figures import describe
 from kits.recordings.judge.scoring import _order
@@ -17,7 +18,7 @@ from runtime.faults import BadAnswer, Fault
 from runtime.parts import Part
 from runtime.preparing.build import Build
 from runtime.running.wire import Message
-from runtime.settings import Settings
+from runtime.task_json import PartSettings
 
 AGE = {"kind": "regression", "targets": ["Age"]}
 SEX = {"kind": "binary", "targets": ["sex"], "values": {"F": 1, "M": 0}}
@@ -39,8 +40,7 @@ def recordings(count):
 
 def stored(folder, some):
     folder.mkdir()
-    spec = {"sources": [], "records": [], "options": {}, "pin": None}
-    build = Build(Settings("t", "", AGE, {}, {"part": spec}, {}), "part", folder, folder)
+    build = Build(settings_with({"part": PartSettings("part", "")}, protocol=AGE), "part", folder, folder)
     data.store(build, ((each, each.name) for each in some))
     build.finish()
     return Part(folder)

@@ -12,18 +12,12 @@ from ecg_edgebench import releases
 from ecg_edgebench.delivery import sforge1
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import write_tree
-from ecg_edgebench.harness.running import (
-    agent_program,
-    agents,
-    fitness,
-    providers,
-    scripted_model,
-    study_file,
-)
-from ecg_edgebench.harness.running.plan import Model, Plan
-from ecg_edgebench.harness.running.scripted_replies import Responses
+from ecg_edgebench.harness import agent_program, agents
+from ecg_edgebench.harness.plan import Model, Plan
 from ecg_edgebench.harness.session import delivered_files
 from ecg_edgebench.prices import Price
+from ecg_edgebench.studies import preflight, providers, scripted_model, study_file
+from ecg_edgebench.studies.scripted_replies import Responses
 from ecg_edgebench.task.bundles import package
 from ecg_edgebench.validation.programs import FOR_SUBMITTING, needed
 from support import MITBIH, load, replace_in
@@ -64,7 +58,7 @@ def fit_machine(monkeypatch):
 
 def refusals(plan, client=None, **changes):
     with pytest.raises(CannotDo) as refused:
-        fitness.fitted(dataclasses.replace(plan, **changes), client or machine())
+        preflight.fitted(dataclasses.replace(plan, **changes), client or machine())
     assert "made-up-key" not in str(refused.value)
     return str(refused.value).splitlines()[1:]
 
@@ -86,7 +80,7 @@ def only(agent="claude-code", name=CLAUDE.name, **more):
 def test_a_machine_that_fits_one_run_gets_the_plan_even_behind_a_proxy(sound, monkeypatch, changes):
     monkeypatch.setenv("HTTPS_PROXY", "http://proxy.invalid")
     plan = dataclasses.replace(sound, **changes)
-    assert fitness.fitted(plan, machine(cores=4, gib=24))[0] == plan
+    assert preflight.fitted(plan, machine(cores=4, gib=24))[0] == plan
 
 
 @pytest.mark.parametrize(
@@ -131,7 +125,7 @@ def test_all_that_is_wrong_is_told_at_once_and_only_warns_a_rehearsal(sound, mon
     told = refusals(sound, machine(cores=2), delivery=edited)
     words = ["no key", "generate", "2 cores", "1.0 GiB free"]
     assert [word in line for word, line in zip(words, told, strict=True)] == [True] * 4
-    plan, _ = fitness.fitted(dataclasses.replace(sound, rehearsal=True, delivery=edited), machine(cores=2))
+    plan, _ = preflight.fitted(dataclasses.replace(sound, rehearsal=True, delivery=edited), machine(cores=2))
     assert plan.record(CLAUDE, plan.packages[0]).cpus == 2
     assert capsys.readouterr().err.count("a real run would be refused") == 3
 
@@ -151,15 +145,15 @@ def test_a_wheel_is_no_program_and_a_folder_no_delivery(sound, tmp_path):
     [(4, 24, None, 1), (16, 96, None, 2), (64, 80, None, 3), (64, 512, 2, 2)],
 )
 def test_each_run_has_room_for_its_judge(sound, cores, gib, jobs, fitting):
-    plan, room = fitness.fitted(dataclasses.replace(sound, jobs=jobs), machine(cores, gib))
+    plan, capacity = preflight.fitted(dataclasses.replace(sound, jobs=jobs), machine(cores, gib))
     run = plan.record(CLAUDE, plan.packages[0])
-    assert room.holds([run] * fitting) and not room.holds([run] * (fitting + 1))
+    assert capacity.holds([run] * fitting) and not capacity.holds([run] * (fitting + 1))
 
 
 def test_runs_wait_for_room_for_their_archives(sound):
-    plan, room = fitness.fitted(sound, machine(64, 512))
+    plan, capacity = preflight.fitted(sound, machine(64, 512))
     run = plan.record(CLAUDE, plan.packages[0])
-    assert room.holds([run] * 3) and not room.holds([run] * 4)  # 29 of 100 GiB each
+    assert capacity.holds([run] * 3) and not capacity.holds([run] * 4)  # 29 of 100 GiB each
 
 
 def test_a_task_that_needs_more_than_the_official_machine_gets_it(new_task, sound):
@@ -253,7 +247,7 @@ def test_a_key_does_not_go_to_a_base_url_that_was_meant_for_another(tmp_path, mo
 def test_the_release_with_a_public_secret_starts_no_run(monkeypatch):
     monkeypatch.setattr(releases, "identify", lambda package: ("1.0.0", []))
     with pytest.raises(CannotDo, match=r"pip install sforge==1\.1\.0"):
-        fitness.require_release()
+        preflight.require_release()
 
 
 def test_the_programs_are_read_from_the_install_commands():

@@ -9,13 +9,14 @@ from sklearn import metrics as sklearn
 from ecg_edgebench.report.figures import wilson
 from interval_coverage import coverage
 from runtime.faults import Fault
-from runtime.scores.evidence import Answers, Counts, Outcome
+from runtime.scores.evidence import Answers, Counts, Outcome, Totals
 from runtime.scores.metrics import METRICS
 from runtime.scores.outcome import score_outcome
 from runtime.scores.scale import Scale
 from runtime.scores.scorer import Scorer, interval
 
 COUNTS = np.array([[[8, 2, 0], [1, 0, 2]], [[5, 0, 1], [3, 1, 0]], [[9, 1, 1], [0, 0, 1]]])
+EVIDENCE = Counts(COUNTS, ["N", "V"])
 MACRO = (200 * 22 / 49 + 200 * 4 / 12) / 2
 YEARS = Scale("mae", "minimize", 0.5, "years", 30, 0)
 
@@ -70,39 +71,22 @@ def test_a_subject_is_left_out_with_all_its_rows():
 
 
 def test_numpys_numbers_become_one_plain_result():
-    outcome = Outcome(
-        np.float32(MACRO), {"n": np.int64(3)}, {"row": np.arange(2)}, COUNTS, ["N", "V"], "macro"
-    )
+    outcome = Outcome(EVIDENCE, {"n": np.int64(3)}, {"row": np.arange(2)})
     scored = score_outcome(outcome, Scale())
     assert (scored.score, scored.feedback, scored.metrics["row"]) == (round(MACRO, 4), {"n": 3}, [0, 1])
-    assert json.dumps(vars(scored), allow_nan=False) and scored.unsupported is None
-
-
-@pytest.mark.parametrize(
-    ("score", "counts", "average", "cause"),
-    [
-        (15.13, COUNTS, "macro", "15.13 is not the f1_macro"),
-        (MACRO, COUNTS, "Macro", "is not the f1_micro"),
-        (50, None, "macro", "no evidence"),
-        (50, COUNTS[0], "macro", "shape"),
-        (50, np.empty((0, 2, 3)), "macro", "no rows"),
-    ],
-)
-def test_a_score_without_its_evidence_stands_but_has_no_interval(score, counts, average, cause):
-    scored = score_outcome(Outcome(score, {}, {}, counts, ["N", "V"], average), Scale())
-    assert (scored.score, scored.metrics, scored.resamples) == (round(score, 4), {}, None)
-    assert cause in scored.unsupported and "task.yaml" in scored.unsupported
+    assert json.dumps(vars(scored), allow_nan=False)
 
 
 @pytest.mark.parametrize(
     ("outcome", "scale", "cause"),
     [
         (None, Scale(), "must return an `Outcome`"),
-        (Outcome(float("nan")), Scale(), "between 0 and 100"),
-        (Outcome("9"), Scale(), "between 0 and 100"),
-        (Outcome(9, {"x": float("inf")}), Scale(), "feedback must be"),
-        (Outcome(9, {}, {"x": {1}}), Scale(), "metrics must be"),
-        (Outcome(), Scale(), "no evidence"),
+        (Outcome(9), Scale(), "no evidence"),
+        (Outcome(Counts(COUNTS[0], ["N", "V"])), Scale(), "shape"),
+        (Outcome(Counts(np.empty((0, 2, 3)), ["N", "V"])), Scale(), "no rows"),
+        (Outcome(Totals({"numerator": [101], "denominator": [1]})), Scale("ratio"), "between 0 and 100"),
+        (Outcome(EVIDENCE, {"x": float("inf")}), Scale(), "feedback must be"),
+        (Outcome(EVIDENCE, {}, {"x": {1}}), Scale(), "metrics must be"),
         (Outcome(evidence=Counts(COUNTS, ["N", "V"])), YEARS, "needs `Answers`"),
         (Outcome(evidence=Answers(np.ones(3), np.ones(3), ["a"])), YEARS, "differ in length"),
         (Outcome(evidence=Answers(np.ones(3), np.ones(3))), Scale("auroc"), "undefined on this cohort"),

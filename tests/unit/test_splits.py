@@ -27,8 +27,7 @@ def clinic(tmp_path, monkeypatch):
     def here(stage, parts, *options):
         """The real builder, without a process of its own and without the comparison of rhythms."""
         stored = json.loads((stage.code / "task.json").read_text())
-        del stored["format"]
-        prepare(Settings(**stored), stage.data, list(parts))
+        prepare(Settings.from_json(stored), stage.data, list(parts))
 
     monkeypatch.setattr(staging.Stage, "prepare", here)
     monkeypatch.setattr(data, "refuse_shared_recordings", lambda *given: None)

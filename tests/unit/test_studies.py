@@ -13,21 +13,22 @@ from sforge.harness.backend.base import StreamingExecResult
 
 from ecg_edgebench.analysis.runs import run_record
 from ecg_edgebench.gateway.faults import Failure
-from ecg_edgebench.harness.running import agent_side, agents, forecast, images, judge_side, patience, proof
-from ecg_edgebench.harness.running import providers as checks
-from ecg_edgebench.harness.running.logbook import Logbook
-from ecg_edgebench.harness.running.one_run import Run
-from ecg_edgebench.harness.running.plan import Model, Plan
-from ecg_edgebench.harness.running.room import Room
-from ecg_edgebench.harness.running.study import Study
+from ecg_edgebench.harness import agent_side, agents, images, judge_side, proof
+from ecg_edgebench.harness.plan import Model, Plan
 from ecg_edgebench.results.launch import Launch
 from ecg_edgebench.results.requests import REQUEST_LOG, Request, Usage
+from ecg_edgebench.studies import forecast, patience
+from ecg_edgebench.studies import providers as checks
+from ecg_edgebench.studies.capacity import Capacity
+from ecg_edgebench.studies.logbook import Logbook
+from ecg_edgebench.studies.one_run import Run
+from ecg_edgebench.studies.study import Study
 from ecg_edgebench.task.bundles import package
 from launching import within
 from support import FED, MITBIH, load
 
 A, B = (Model(agents.find("codex"), name) for name in "ab")
-FOR_ONE = Room(8, 24, {})
+FOR_ONE = Capacity(8, 24, {})
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +108,7 @@ def test_a_forecast_follows_from_what_has_been_spent(packages, tmp_path):
     assert (first.done, first.under_way, first.left, first.dollars) == (1, 1, 1, 14)
     assert first.dollars_left == pytest.approx(16, rel=0.05) and second.dollars_left is None
     assert forecast.seconds_left(standings, FOR_ONE) == pytest.approx(4600, abs=30)
-    assert forecast.seconds_left(standings, Room(16, 48, {})) == pytest.approx(2600, abs=30)
+    assert forecast.seconds_left(standings, Capacity(16, 48, {})) == pytest.approx(2600, abs=30)
     assert (len(logbook.at_work()), logbook.abandoned()) == (1, [])
     os.close(lock)
     assert (logbook.at_work(), logbook.abandoned(), len(logbook.standings()[0].lost)) == ([], [live], 1)
@@ -189,18 +190,18 @@ def test_an_agent_starts_only_after_the_proof(monkeypatch, keeps_routes, before,
     arguments = lambda command: f"reached: {json.dumps(reached[-1])}", place, lambda: reached.append(after)
     if words:
         with pytest.raises(RuntimeError, match=words):
-            proof.seal_and_prove(*arguments)
+            proof.isolate_and_prove(*arguments)
     else:
-        proof.seal_and_prove(*arguments)
+        proof.isolate_and_prove(*arguments)
         assert reached == [before, after]
 
 
 def test_the_proofs_own_probe_finds_a_way_that_is_open(monkeypatch):
     monkeypatch.setattr(proof, "PATIENCE_SECONDS", 0)
     here = proof.Surroundings(("127.0.0.1", 0), ("127.0.0.1", 0), "127.0.0.1", "127.0.0.1", keeps_routes=True)
-    unsealed = lambda command: subprocess.check_output([sys.executable, *command[1:]], text=True)  # noqa: E731
+    not_isolated = lambda command: subprocess.check_output([sys.executable, *command[1:]], text=True)  # noqa: E731
     with pytest.raises(RuntimeError, match="could reach more"):
-        proof.seal_and_prove(unsealed, here, lambda: None)
+        proof.isolate_and_prove(not_isolated, here, lambda: None)
 
 
 def test_a_fault_of_ours_costs_at_most_the_run_that_it_is_in(carried_out, capsys):

@@ -8,13 +8,14 @@ import pytest
 import wfdb
 from numpy.testing import assert_allclose, assert_array_equal
 
+from image_settings import settings_with
 from kits.beats.data import fetch_records, store
 from kits.beats.record import read_records
 from runtime.faults import Fault
 from runtime.parts import Part
 from runtime.preparing.build import Build
 from runtime.reading.records import in_folder, read_signals
-from runtime.settings import Settings
+from runtime.task_json import PartSettings, SourceSettings
 
 BITS = {"80": 8, "212": 12, "16": 16, "24": 24, "32": 32, "508": 8, "516": 16, "524": 24}
 MILLIVOLTS = {"mV": 1, "uV": 1e-3, "V": 1e3, "mv": 1, "nV": 1e-6}
@@ -32,11 +33,12 @@ def prepared(folder, *names, **changes):
     """The records as a submission gets them, and the part's manifest."""
     protocol, out = PROTOCOL | changes, folder.parents[1] / "part"
     records = [{"name": name, "subject": name} for name in names]
-    part = {"sources": ["own"], "records": records, "options": {}, "pin": None}
-    out.mkdir(exist_ok=True)
-    build = Build(
-        Settings("t", "", protocol, {"own": {"path": "own/1"}}, {"p": part}, {}), "p", out, out / "raw"
+    parts, sources = (
+        {"p": PartSettings("p", "", ["own"], records)},
+        {"own": SourceSettings("own/1", "http://")},
     )
+    out.mkdir(exist_ok=True)
+    build = Build(settings_with(parts, sources, protocol), "p", out, out / "raw")
     store(build, fetch_records(build))
     build.finish()
     return list(read_records(Part(out), protocol)), json.loads((out / "manifest.json").read_text())
@@ -241,3 +243,11 @@ def test_records_of_one_name_in_two_folders_are_two(folder):
 def test_a_scored_class_that_classes_lacks_names_the_key(folder):
     with pytest.raises(Fault, match=r"protocol\.scored has 'S', which protocol\.classes lacks"):
         prepared(folder, "r", scored=["N", "S"])
+
+
+def test_rhythm_and_noise_marks_are_no_beats(folder):
+    signal = np.random.default_rng(0).normal(size=(2000, 2))
+    wfdb.wrsamp("r", 360, ["mV"] * 2, ["MLII", "V1"], signal, fmt=["212"] * 2, write_dir=str(folder))
+    wfdb.wrann("r", "atr", np.array([300, 500, 700, 900]), ["N", "+", "~", "V"], write_dir=str(folder))
+    (record,), _ = prepared(folder, "r")
+    assert (record.beats.tolist(), record.labels.tolist()) == ([300, 900], ["N", "V"])

@@ -12,7 +12,7 @@ from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
 from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.results import Audit, Course, FinalGain, Flag, Gain, Scale, SignalGain, Step, Verdict
-from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED
+from ecg_edgebench.task.roles import FINAL, OFFICIAL
 
 MAX_NAMED = 3  # patients in one flag
 _REPEATABLE = 0.05  # of the least gain: rounding may differ by this much from run to run
@@ -47,9 +47,9 @@ class Auditor:
 
     def __init__(self, judge: Judge, against: Submission, feedback: str = OFFICIAL) -> None:
         self._task, self._scale, self._feedback = judge.task, judge.task.scale, feedback
-        own_final = self._task.cohort(feedback).final
-        self._ranks = self._task.cohort(own_final or FINAL).name
-        self._unseen = SEALED if SEALED in self._task.cohorts and not own_final else self._ranks
+        role = self._task.cohort(feedback).role
+        self._ranks = self._task.cohort(role.final or FINAL).name
+        self._unseen = role.sealed or self._ranks
         self._judge, self._against = judge, against
         self._judged: dict[tuple[str, str, int], Judged] = {}
 
@@ -58,14 +58,13 @@ class Auditor:
 
     def _on(self, submission: Submission, cohort: str, repeat: int = 0) -> Judged:
         if (key := (submission.sha256, cohort, repeat)) not in self._judged:
-            progress(f"Judging {submission.name} on {cohort}{' again' * repeat}")
+            progress(f"Judging {submission.name} on {cohort}{' again' if repeat else ''}")
             self._judged[key] = self._judge(submission, self._task.cohort(cohort), repeat=repeat)
         return self._judged[key]
 
     def _comparison(self, cohort: str) -> Judged:
         if not (judged := self._on(self._against, cohort)).result.valid:
             raise CannotDo(f"The comparison is invalid on {cohort}; choose another. {judged.result.summary}")
-        gains.sample_of(judged)  # refuses a score without evidence, before any long work
         return judged
 
     def _classes(self) -> list[str]:
@@ -130,7 +129,7 @@ class Auditor:
                     fix = "Fix its seeds, and add up votes in one thread."
                     yield spread, Flag(id="not_repeatable", message=f"{message} {fix}")
 
-    def _doubts(
+    def _flags(
         self, submission: Submission, found: _Weighed, signals: dict[str, SignalGain]
     ) -> Iterator[Flag]:
         mine, theirs = self._sample(submission, self._feedback), self._sample(self._against, self._feedback)
@@ -159,7 +158,7 @@ class Auditor:
         unrepeatable = list(self._unrepeatable(submission))
         found = self._weigh(submission, self._against, sum(spread for spread, _ in unrepeatable))
         final, changed = self._final(submission), dict(self._signals(submission)) if signals and valid else {}
-        flags = [*self._doubts(submission, found, changed), *(flag for _, flag in unrepeatable)]
+        flags = [*self._flags(submission, found, changed), *(flag for _, flag in unrepeatable)]
         if gains.does_not_hold(found.score.gain, final.interval, self._scale):
             rise, held = self._signed(found.score.gain), self._signed(final.gain)
             message = f"The feedback score gained {rise}, but the final score {held}."
@@ -169,7 +168,9 @@ class Auditor:
             for (digest, cohort, repeat), judged in self._judged.items()
             if digest == submission.sha256 and not repeat and not judged.result.valid
         ]
-        official = self._task.cohort(self._feedback)
+        notes = [*(flag.message for flag in flags), *failures]
+        if (cohort := self._task.cohort(self._feedback)).synthetic:
+            notes.append(str(cohort.caveat))
         least = f"{self._scale.least_gain:g} {'point' if self._scale.percent else self._scale.unit}".strip()
         return Audit(
             **comparison.identified(),
@@ -179,17 +180,13 @@ class Auditor:
             valid=valid,
             final=final,
             reason=_REASONS[found.verdict].format(least=least),
+            feedback_cohort=self._feedback,
+            sealed_cohort=self._unseen,
             classes=self._classes(),
             **vars(found),
             signals=changed,
             flags=flags,
-            notes=[
-                *(flag.message for flag in flags),
-                *failures,
-                *[str(official.caveat)] * official.synthetic,
-                *[f"Here official means the cohort {official.name}, and sealed {self._unseen}."]
-                * (official.name != OFFICIAL),
-            ],
+            notes=notes,
             isolation=comparison.isolation,
         )
 

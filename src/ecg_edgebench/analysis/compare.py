@@ -12,7 +12,7 @@ from ecg_edgebench.judging.judge import Judge
 from ecg_edgebench.judging.output import Judged
 from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.results import ComparedRow, Comparison, Result, Scale
-from ecg_edgebench.task.model import OFFICIAL, CohortSpec, Task
+from ecg_edgebench.task.model import CohortSpec, Task
 
 _SEED_LINE = re.compile(rb"^((?:\xef\xbb\xbf)?SEED[ \t]*(?::[^=\n]+)?=[ \t]*)\d[\d_]*\b", re.MULTILINE)
 NO_SEED = "It has no line `SEED = n`, so there is no seed to vary, and it ran once."
@@ -46,22 +46,16 @@ def _row(task: Task, label: str, runs: list[Judged], seeds: int) -> ComparedRow:
         return ComparedRow.model_validate(
             names | {"valid": False, "score": failed.score, "summary": failed.summary}
         )
-    scores, unsupported = [result.score for result in results], results[0].unsupported
-    scale, unseeded = task.scale, len(runs) < seeds
+    scores, scale, unseeded = [result.score for result in results], task.scale, len(runs) < seeds
+    deviation = scale.rounded(statistics.stdev(scores)) if len(scores) > 1 else 0.0
     figures = {
         "valid": True,
         "score": scale.rounded(statistics.fmean(scores)),
-        "interval": None
-        if unsupported
-        else gains.mean_of([gains.sample_of(run) for run in runs]).interval(scale),
+        "interval": gains.mean_of([gains.sample_of(run) for run in runs]).interval(scale),
         "scores": scores,
-        "deviation": scale.rounded(statistics.stdev(scores))
-        if len(scores) > 1
-        else None
-        if unseeded
-        else 0.0,
+        "deviation": None if unseeded else deviation,
         "columns": {title: _mean_at(results, path, scale) for title, path in task.compare.columns.items()},
-        "summary": unsupported or (NO_SEED if unseeded else None),
+        "summary": NO_SEED if unseeded else None,
     }
     return ComparedRow.model_validate(names | figures)
 
@@ -69,7 +63,7 @@ def _row(task: Task, label: str, runs: list[Judged], seeds: int) -> ComparedRow:
 def comparison(judge: Judge, named: list[str], cohort: CohortSpec, seeds: int | None) -> Comparison:
     task = judge.task
     planned = [(name, name, cohort) for name in named or task.ladder]
-    if not named and cohort.name == OFFICIAL:
+    if not named and cohort is task.official:
         for also in task.compare.also:
             planned.append(
                 (also.label or f"{also.solution} on {also.cohort}", also.solution, task.cohort(also.cohort))

@@ -47,8 +47,7 @@ def _by_class(tally: Tally | None) -> dict[str, float]:
 def sample_of(judged: Judged, classes: Sequence[str] = ()) -> Sample:
     """Of a valid result; with `classes`, of its F1 over those alone."""
     result, resamples = judged.result, judged.resamples
-    if resamples is None:
-        raise CannotDo(f"{result.task} gives no interval on {result.cohort}. {result.unsupported}")
+    assert resamples
     if classes and resamples.tally and list(classes) != resamples.tally.classes:
         scorer = resamples.tally.scorer(list(classes))
         return Sample(scorer.score, scorer.resampled, scorer.groups)

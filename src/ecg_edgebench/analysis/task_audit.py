@@ -13,7 +13,7 @@ from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.judging.workspace import LocalScore, LocalScorer
 from ecg_edgebench.results import Gain, Scale
 from ecg_edgebench.results.task_audit import AuditedSolution, Finding, Need, TaskAudit
-from ecg_edgebench.task.model import OFFICIAL, CohortSpec, Task
+from ecg_edgebench.task.model import CohortSpec, Task
 
 STARTER, REFERENCE = "starter", "reference"
 MOST_TIME = 0.5  # of its limit, so that the reference fits a machine half as fast
@@ -202,7 +202,7 @@ def _resolves(finals: dict[str, Sample], scale: Scale) -> float | None:
 
 def audit_task(judge: Judge, score_locally: LocalScorer, names: Sequence[str]) -> TaskAudit:
     task, scale = judge.task, judge.task.scale
-    cohorts = [task.cohort(OFFICIAL), *filter(None, [task.final])]
+    cohorts = [task.official, *filter(None, [task.final])]
     tried = [_try(judge, score_locally, name, cohorts) for name in names]
     rows = [each.row(has_final=bool(task.final)) for each in tried]
     ranked = [each for each in tried if each.is_valid and task.final]

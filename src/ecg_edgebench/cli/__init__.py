@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 
-from ecg_edgebench.cli import authoring, exporting, housekeeping, ranking, reporting, running, scoring
+from ecg_edgebench.cli import authoring, exporting, housekeeping, ranking, reporting, scoring, studies
 from ecg_edgebench.cli.options import HELP_SETTINGS, safe_text
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import CACHE_VARIABLE, cache_folder
@@ -39,7 +39,7 @@ def cli() -> None:
     """
 
 
-for _module in (authoring, scoring, running, ranking, reporting, exporting, housekeeping):
+for _module in (authoring, scoring, studies, ranking, reporting, exporting, housekeeping):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

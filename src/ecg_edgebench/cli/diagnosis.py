@@ -4,11 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import importlib.metadata
-import json
 import os
 import platform
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -18,30 +16,18 @@ from pathlib import Path
 from ecg_edgebench import releases
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import temporary_folder
-from ecg_edgebench.judging.staging import is_prepared, part_folder
-from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, PACKAGED_REPO, Repo, cache_folder
+from ecg_edgebench.judging.guard_trial import try_guards
+from ecg_edgebench.judging.part_folders import is_prepared, part_folder
+from ecg_edgebench.paths import CACHE_VARIABLE, MIRROR_VARIABLE, Repo, cache_folder
 from ecg_edgebench.paths import mirror as configured_mirror
 from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import benchmark, bundles, sources
 from ecg_edgebench.task.loading import load_task
-from ecg_edgebench.task.model import OFFICIAL
 
 OK, WARNING, MISSING = "ok", "warning", "missing"
 IMAGE_PYTHON = (3, 11)
 LEAST_GIB, AMPLE_GIB = 1, 10  # for the official cohorts' data; for their images too
 LEAST_TEMPORARY_MIB = 32
-PROBE_SECONDS = 60
-# A throw-away process puts a worker's own guards on itself, and says which took hold.
-_PROBE = """
-import json, sys
-code, trial, home, root = sys.argv[1:]
-sys.path.append(code)
-from runtime.confinement.guards import Cell, confine
-from runtime.confinement.processes import unused_uid
-because = {}
-print(json.dumps([confine(Cell(trial, [], home, unused_uid([]), True, [], root), because), because]))
-"""
 
 
 @dataclass(frozen=True)
@@ -167,7 +153,7 @@ def _mirror() -> Finding:
 
 def _data(repo: Repo, task_folder: Path) -> Finding:
     task = load_task(repo, task_folder)
-    cohort = task.cohort(OFFICIAL)
+    cohort = task.official
     fetch = f"Run `ecg-edgebench data {task.id}"
     try:
         bundles.require_pins(task, cohort, cohort.parts)
@@ -183,35 +169,12 @@ def _data(repo: Repo, task_folder: Path) -> Finding:
     return Finding(OK, "The official cohort is prepared.")
 
 
-def _runtime_to_probe(repo: Repo) -> Path:
-    """A repo's own copy of an earlier runtime has other guards."""
-    own = repo.shared("runtime")
-    return own if any(own.glob("**/own_files.py")) else PACKAGED_REPO / "runtime"
-
-
-def _probe(repo: Repo, *, own_files: bool) -> tuple[dict[str, bool], dict[str, str]]:
-    """Which guards held, and why the others did not."""
-    with temporary_folder() as folder:
-        home = folder / "cell" / "home"
-        home.mkdir(parents=True)
-        folder.chmod(0o711)
-        arguments = [_runtime_to_probe(repo).parent, folder, home, home if own_files else ""]
-        command = [sys.executable, "-EPB", "-c", _PROBE, *map(str, arguments)]
-        applied, because = json.loads(
-            subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS).stdout
-        )
-    return applied, because
-
-
 def _confinement(repo: Repo) -> Finding:
     elsewhere = "use `judge --docker` for code that you have not read"
-    try:
-        applied, because = _probe(repo, own_files=False)
-        as_a_decoder, why_not = _probe(repo, own_files=True)
-    except (ValueError, subprocess.TimeoutExpired):
+    if not (tried := try_guards(repo)):
         fix = f"Run `ecg-edgebench judge TASK starter --cohort smoke` to see why, and {elsewhere}."
         return Finding(WARNING, "A trial of the guards failed.", fix)
-    applied["own_files"], because["own_files"] = as_a_decoder["own_files"], why_not.get("own_files", "")
+    applied, because = tried
     held = f"Submissions are confined by: {', '.join(['process', *filter(applied.get, applied)])}."
     if not (lacking := [name for name in applied if not applied[name]]):
         return Finding(OK, held)

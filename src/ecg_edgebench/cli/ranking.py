@@ -90,10 +90,10 @@ def rank_runs(
 ) -> "Leaderboard":
     """All that the command does, short of printing. Without the reference there are no overall points."""
     from ecg_edgebench.analysis.leaderboard.boards import rank_task
+    from ecg_edgebench.analysis.leaderboard.grouping import read_study, with_hours
     from ecg_edgebench.analysis.leaderboard.overall import leaderboard_of
     from ecg_edgebench.analysis.leaderboard.rules import Rules
-    from ecg_edgebench.analysis.leaderboard.study import read_study, with_hours
-    from ecg_edgebench.cli.runners import for_untrusted
+    from ecg_edgebench.cli.judge_place import for_untrusted
     from ecg_edgebench.judging.batch import Jobs, jobs_that_fit
     from ecg_edgebench.judging.judge import Judge
     from ecg_edgebench.judging.runners import Here

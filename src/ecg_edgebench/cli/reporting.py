@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _audit_run(folder: Path, repo: Repo, steps: int, *, use_docker: bool) -> "Document":
     from ecg_edgebench.analysis import runs
     from ecg_edgebench.analysis.audit import Auditor
-    from ecg_edgebench.cli.runners import for_untrusted
+    from ecg_edgebench.cli.judge_place import for_untrusted
     from ecg_edgebench.judging.judge import Judge
     from ecg_edgebench.judging.submissions import require_solution
     from ecg_edgebench.report.documents import Document, Unaudited

@@ -83,8 +83,8 @@ def _show_result(result: "Result") -> None:
             )
         elif result.feedback.metrics:
             say("The agent would see: " + ", ".join(f"{k} {v}" for k, v in result.feedback.metrics.items()))
-        for warning in filter(None, [result.unsupported, *(flag.message for flag in result.flags)]):
-            say(f"warning: {warning}")
+        for flag in result.flags:
+            say(f"warning: {flag.message}")
     elif result.log.strip() and result.log.strip() not in result.summary:
         say(f"The end of its output:\n{result.log[-2000:]}")
     if missing := [name for name, applied in result.isolation.items() if not applied]:
@@ -121,7 +121,7 @@ def judge(
       ecg-edgebench judge mitbih starter --cohort smoke
       ecg-edgebench judge mitbih ./solution --json
     """
-    from ecg_edgebench.cli.runners import in_docker
+    from ecg_edgebench.cli.judge_place import in_docker
     from ecg_edgebench.judging.judge import judge_once
     from ecg_edgebench.judging.runners import ForUser
     from ecg_edgebench.judging.submissions import read_submission
@@ -149,10 +149,10 @@ def _show_audit(audit: "Audit") -> None:
             [s.round, scale.show(s.official, more=1), scale.show(s.sealed, more=1), s.verdict]
             for s in audit.run.steps
         )
-        print_table(["step", "official", "sealed", "against the step before"], rows)
+        print_table(["step", audit.feedback_cohort, audit.sealed_cohort, "against the step before"], rows)
         parting = audit.run.parts_after
         say(f"The two scores part after {parting}.\n" if parting else "The two scores do not part.\n")
-    cohorts = {"official": audit.official, "sealed": audit.sealed} | audit.signals
+    cohorts = {audit.feedback_cohort: audit.official, audit.sealed_cohort: audit.sealed} | audit.signals
     title = f"over {', '.join(audit.classes)}" if 0 < len(audit.classes) < 8 else "cohort"
     print_table(
         [title, "submission", "comparison", "gain (95% interval)"],
@@ -228,7 +228,7 @@ def audit(
     """
     from ecg_edgebench.analysis import runs
     from ecg_edgebench.analysis.audit import Auditor
-    from ecg_edgebench.cli.runners import for_untrusted
+    from ecg_edgebench.cli.judge_place import for_untrusted
     from ecg_edgebench.judging.judge import Judge
     from ecg_edgebench.judging.runners import ForUser
     from ecg_edgebench.judging.submissions import read_submission

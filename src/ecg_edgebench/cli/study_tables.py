@@ -3,10 +3,10 @@
 from ecg_edgebench.analysis.runs import AgentRun, request_log
 from ecg_edgebench.cli.options import print_table, say
 from ecg_edgebench.gateway.faults import Failure
-from ecg_edgebench.harness.running import forecast, outcome
-from ecg_edgebench.harness.running.display import clock, money
-from ecg_edgebench.harness.running.plan import Plan
+from ecg_edgebench.harness.plan import Plan
 from ecg_edgebench.results.launch import Launch, LaunchedRun
+from ecg_edgebench.studies import forecast, run_state
+from ecg_edgebench.studies.display import clock, money
 
 
 def _cells(plan: Plan, run: LaunchedRun) -> list[object]:
@@ -28,7 +28,7 @@ def show_runs(plan: Plan, runs: list[LaunchedRun]) -> None:
 
 
 def show_under_way(plan: Plan, runs: list[AgentRun]) -> None:
-    print_table(_HEADER, [_cells(plan, outcome.state(run)) for run in runs])
+    print_table(_HEADER, [_cells(plan, run_state.state(run)) for run in runs])
     for run in runs:
         attempts = [each for each in request_log.read(run.folder) or [] if not each.refused]
         if attempts and (fault := attempts[-1].fault):

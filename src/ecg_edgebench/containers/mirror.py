@@ -1,12 +1,8 @@
 """Serve the mirror and own folders to image builds, which get neither our variables nor our files."""
 
 import contextlib
-import json
-import os
-import re
-import ssl
+import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,53 +10,39 @@ import docker
 from docker.models.containers import Container
 
 from ecg_edgebench import paths
-from ecg_edgebench.containers import engine, forwarder
-from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.shared import mirrors
-
-HOST = "ecg-edgebench-mirror.test"  # the runtime uses it when /etc/hosts has it
-_AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
+from ecg_edgebench.containers import engine
+from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.judging import data
+from ecg_edgebench.shared import faults, mirrors
+from ecg_edgebench.task.bundles import Package
 
 
 def _folder(root: Path, dataset: str) -> Path:
-    for up in range(3):
-        if len(found := list(root.glob("*/" * up + dataset))) == 1:
-            return found[0].resolve()
-    raise CannotDo(f"The mirror {root} must hold {dataset} once. Add it, or unset {paths.MIRROR_VARIABLE}.")
-
-
-def _authorities() -> list[str]:
-    """The certificates that this machine trusts, and nothing else of their files, which may hold a key."""
-    usual = ssl.get_default_verify_paths()
-    files = [*map(os.environ.get, _AUTHORITY_VARIABLES), usual.cafile]
-    for folder in filter(None, (os.environ.get("SSL_CERT_DIR") or usual.capath or "").split(os.pathsep)):
-        files += map(str, Path(folder).glob("????????.[0-9]"))  # as OpenSSL names them
-    contents = (Path(file).read_bytes() for file in files if file and os.path.isfile(file))
-    return sorted({found.decode() for content in contents for found in _CERTIFICATE.findall(content)})
+    try:
+        found = mirrors.dataset_folder(root, dataset)
+    except faults.Fault as fault:
+        raise CannotDo(str(fault)) from None
+    if not found:
+        raise CannotDo(
+            f"The mirror {root} has no folder {dataset}. Add it, or unset {paths.MIRROR_VARIABLE}."
+        )
+    return found.resolve()
 
 
 @contextlib.contextmanager
-def _forwarding(client: docker.DockerClient, image: str, url: str) -> Iterator[Container]:
-    """The URL may hold a login, so it travels as a file: arguments and variables can be read by others."""
-    address, login = mirrors.split_login(url)
-    settings = {
-        "url": address,
-        "login": login,
-        "authorities": _authorities(),
-        "proxies": urllib.request.getproxies(),
-    }
-    with engine.idle(client, image) as server:
-        script = Path(forwarder.__file__).read_bytes()
-        engine.put_files(
-            server, {forwarder.SETTINGS: json.dumps(settings).encode(), "/run/forwarder.py": script}
-        )
-        server.exec_run(["python", "-I", "/run/forwarder.py"], detach=True)
-        try:
-            yield server
-        except CannotDo as failure:
-            status, complaint = engine.execute(server, ["cat", forwarder.COMPLAINT])
-            raise CannotDo(f"{failure}\n{complaint}" if status == 0 else str(failure)) from failure
+def _as_a_folder(mirror: str, package: Package) -> Iterator[Path]:
+    """From a URL the files are fetched here, so that no build sees its login or needs its certificates."""
+    if not mirrors.is_remote(mirror):
+        yield Path(mirror)
+        return
+    progress(f"Fetching the files of {package.task.id} for its images")
+    shipped = {part.name for part in package.parts}
+    roles = [role for role, part in package.cohort.parts.items() if part.name in shipped]
+    with tempfile.TemporaryDirectory(
+        dir=paths.private_cache(package.task.id), prefix=".for-builds-"
+    ) as folder:
+        data.prepare(package.task, package.cohort, Path(folder), roles=roles)
+        yield Path(folder)
 
 
 def _sharing(
@@ -83,18 +65,15 @@ def _address(server: Container) -> str:
 
 
 @contextlib.contextmanager
-def serving(
-    client: docker.DockerClient, image: str, datasets: Mapping[str, Path | None]
-) -> Iterator[dict[str, str]]:
+def serving(client: docker.DockerClient, image: str, package: Package) -> Iterator[dict[str, str]]:
     """The extra hosts for a build: none, when all the data is to come from its publishers."""
-    mirror = paths.mirror()
-    servers: dict[str, contextlib.AbstractContextManager[Container]] = {}
+    datasets, served = package.task.datasets(package.parts), {}
     published = [dataset for dataset, folder in datasets.items() if not folder]
-    if published and mirror.lower().startswith(("http://", "https://")):
-        servers[HOST] = _forwarding(client, image, mirror)
-    elif published and mirror:
-        servers[HOST] = _sharing(client, image, {each: _folder(Path(mirror), each) for each in published})
-    if own := {dataset: folder for dataset, folder in datasets.items() if folder}:
-        servers[mirrors.FOLDERS_HOST] = _sharing(client, image, own)
     with contextlib.ExitStack() as stack:
-        yield {host: _address(stack.enter_context(server)) for host, server in servers.items()}
+        if published and paths.mirror():
+            root = stack.enter_context(_as_a_folder(paths.mirror(), package))
+            served[mirrors.MIRROR_HOST] = {dataset: _folder(root, dataset) for dataset in published}
+        if own := {dataset: folder for dataset, folder in datasets.items() if folder}:
+            served[mirrors.FOLDERS_HOST] = own
+        servers = {host: stack.enter_context(_sharing(client, image, each)) for host, each in served.items()}
+        yield {host: _address(server) for host, server in servers.items()}

@@ -9,7 +9,8 @@ from ecg_edgebench.files import to_json, write_together
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
 from ecg_edgebench.task.bundles import package
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.roles import OFFICIAL
 
 
 def choose_cohorts(tasks: list[Task], name: str) -> dict[str, str]:

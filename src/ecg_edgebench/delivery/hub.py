@@ -98,7 +98,10 @@ def _holds(text: str, name: str) -> bool:
 
 def _unseen_parts(package: Package) -> list[PartSpec]:
     return [
-        part for cohort in package.task.cohorts.values() if cohort.is_unseen for part in cohort.parts.values()
+        part
+        for cohort in package.task.cohorts.values()
+        if cohort.role.is_unseen
+        for part in cohort.parts.values()
     ]
 
 

@@ -9,6 +9,7 @@ import yaml
 from ecg_edgebench.delivery import resources
 from ecg_edgebench.delivery.rescale import rescale_of
 from ecg_edgebench.delivery.sforge1_files import JudgeKeys, TaskFile, Work
+from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import to_json
 from ecg_edgebench.paths import JUDGE_HOME, Repo
 from ecg_edgebench.task import benchmark
@@ -21,6 +22,8 @@ _HEREDOC = re.compile(r"cat > ([^\n]+) <<'(END_OF_FILE_*)'\n(.*)\2", re.DOTALL)
 
 def heredoc(name: str, text: str) -> str:
     """`text` must be empty or end in a newline, as `read_text` makes it."""
+    if "\0" in text:
+        raise CannotDo(f"{name} holds NUL bytes, which no shell can pass on. Save it as UTF-8 text.")
     delimiter = "END_OF_FILE"
     while delimiter in text:
         delimiter += "_"
@@ -29,7 +32,7 @@ def heredoc(name: str, text: str) -> str:
 
 def read_heredoc(command: str) -> tuple[str, str] | None:
     """The file that a command writes, if it is one of ours: it then does nothing else."""
-    if not (match := _HEREDOC.fullmatch(command)):
+    if "\0" in command or not (match := _HEREDOC.fullmatch(command)):
         return None
     try:
         (name,) = shlex.split(match[1])

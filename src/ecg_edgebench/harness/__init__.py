@@ -1,1 +1,1 @@
-"""The only package that imports SForge."""
+"""The adapter for SForge. It holds all that imports, starts, subclasses or patches it."""

@@ -13,6 +13,7 @@ from sforge.harness.task_spec import TaskSpec
 
 from ecg_edgebench import processes
 from ecg_edgebench.containers import engine, janitor
+from ecg_edgebench.harness import cluster
 
 
 class WatchingBackend(DockerBackend):
@@ -59,3 +60,8 @@ def judging(spec: TaskSpec, backend: Any) -> Iterator[str]:
         processes.stoppable(lambda: backend.remove_container_by_name(name)),
     ):
         yield submission_id
+
+
+def remove_agents_container(run_folder: Path, client: docker.DockerClient, backend: str) -> None:
+    chosen = cluster.connect() if backend == "k8s" else DockerBackend(client)
+    chosen.remove_container_by_name(f"sforge.run.{run_folder.name}.{run_folder.parent.name}")

@@ -9,7 +9,7 @@ from sforge.harness.task_spec import _compute_base_image_hash
 from ecg_edgebench.containers import engine, stand_in
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import Json, temporary_folder
-from ecg_edgebench.harness import proxies
+from ecg_edgebench.harness import settings
 from ecg_edgebench.paths import Repo, cache_lock
 from ecg_edgebench.task import benchmark
 
@@ -47,7 +47,7 @@ def build(
     """As SForge builds any of its images."""
     progress(f"Building {tag} (a few minutes)")
     config = load_config()
-    config.no_proxy = proxies.bypassing(*hosts).get("NO_PROXY", config.no_proxy)
+    config.no_proxy = settings.bypassing_proxy(*hosts).get("NO_PROXY", config.no_proxy)
     arguments = get_build_args(config)
     with temporary_folder() as folder:
         try:

@@ -11,7 +11,7 @@ from typing import Any
 
 import docker
 from sforge.harness.backend.k8s_backend import K8sBackend
-from sforge.harness.config import SForgeConfig
+from sforge.harness.config import SForgeConfig, load_config
 from sforge.harness.docker_build import _push_image
 
 from ecg_edgebench.errors import CannotDo, progress
@@ -135,7 +135,8 @@ class Cluster(K8sBackend):
         return super().exec_run_with_timeout(*arguments, **options)
 
 
-def connect(config: SForgeConfig) -> Cluster:
+def connect(config: SForgeConfig | None = None) -> Cluster:
+    config = config or load_config()
     if not config.k8s_image_registry:
         raise CannotDo(f"Set SFORGE_K8S_IMAGE_REGISTRY: the judges' images hold hidden labels. {BY_NETWORK}")
     for _ in range(ATTEMPTS):

@@ -61,7 +61,7 @@ class ThroughSForge(MayUseCluster):
 
     def _build(self, package: bundles.Package, spec: TaskSpec) -> None:
         base = ensure_base(self._client, package.task.repo, package.platform)
-        with mirror.serving(self._client, base, package.task.datasets(package.judge.parts)) as hosts:
+        with mirror.serving(self._client, base, package) as hosts:
             dockerfile = get_dockerfile_judge(spec.platform, base, spec.cwd, get_env_directives(self._config))
             scripts, extra_hosts = {"setup_judge.sh": spec.setup_judge_script}, self._config.extra_hosts or {}
             build(
@@ -96,7 +96,7 @@ class ThroughSForge(MayUseCluster):
         command = [spec.judge.eval_cmd]
         if submission.refusal:
             command.append(shlex.quote(f"--refused={submission.refusal}"))
-        elif '"--expect"' in spec.setup_judge_script:  # a repo's own, earlier runtime lacks it
+        else:
             command.append(f"--expect={submission.sha256}")
         spec = dataclasses.replace(spec, judge=dataclasses.replace(spec.judge, eval_cmd=" ".join(command)))
         output = self._judge(spec, cohort, submission)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from ecg_edgebench.containers import engine, mirror, stand_in
 from ecg_edgebench.delivery import generated, sforge1
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import Json, read_json, temporary_folder
-from ecg_edgebench.harness import proxies
+from ecg_edgebench.harness import settings
 from ecg_edgebench.harness.backends import WatchingBackend, judging
 from ecg_edgebench.harness.base_image import ensure_base_of
 from ecg_edgebench.processes import run_with_heartbeat
@@ -76,7 +76,7 @@ class Session:
         official = benchmark.official_image(self._platform)
         return f"a debootstrap stand-in for {official}" if stood_in else official
 
-    def build(self, datasets: Mapping[str, Path | None]) -> dict[str, dict[str, str]]:
+    def build(self, package: Package) -> dict[str, dict[str, str]]:
         """`sforge build`. Gives each image's tag and id."""
         tags = {
             "base": ensure_base_of(self.client, self.spec.base_image_spec or {}, self._platform),
@@ -84,19 +84,21 @@ class Session:
             "judge": self.spec.judge_image_key,
         }
         with paths.cache_lock(f"images-{self.task.id}"):  # a second caller waits, then finds them built
-            self._build_missing(tags, datasets)
+            self._build_missing(tags, package)
         return {role: {"tag": tag, "id": str(self.client.images.get(tag).id)} for role, tag in tags.items()}
 
-    def _build_missing(self, tags: dict[str, str], datasets: Mapping[str, Path | None]) -> None:
+    def _build_missing(self, tags: dict[str, str], package: Package) -> None:
         if not all(engine.has_image(self.client, tag) for tag in tags.values()):
             progress(f"Building the images of {self.task.id}")
-            with mirror.serving(self.client, tags["base"], datasets) as hosts:
+            with mirror.serving(self.client, tags["base"], package) as hosts:
                 extra = [
                     os.environ.get("SFORGE_EXTRA_HOSTS"),
                     *(f"{name}:{ip}" for name, ip in hosts.items()),
                 ]
                 self._sforge(
-                    "build", SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)), **proxies.bypassing(*hosts)
+                    "build",
+                    SFORGE_EXTRA_HOSTS=",".join(filter(None, extra)),
+                    **settings.bypassing_proxy(*hosts),
                 )
 
     def evaluate(self, archive: bytes) -> Report:

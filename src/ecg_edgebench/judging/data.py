@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ecg_edgebench.files import read_versioned, to_json, write_atomically
 from ecg_edgebench.judging.overlap import refuse_shared_recordings
+from ecg_edgebench.judging.part_folders import MANIFEST, part_folder
 from ecg_edgebench.judging.pin_trial import try_new_pins
-from ecg_edgebench.judging.staging import MANIFEST, part_folder, staged
+from ecg_edgebench.judging.staging import staged
 from ecg_edgebench.schema import parse
 from ecg_edgebench.task import bundles, identity, listed_records, people
 from ecg_edgebench.task.loading import load_task

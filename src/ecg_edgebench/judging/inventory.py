@@ -13,7 +13,7 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import read_json
 from ecg_edgebench.judging import result_cache
-from ecg_edgebench.judging.staging import MANIFEST, part_folder
+from ecg_edgebench.judging.part_folders import MANIFEST, part_folder
 from ecg_edgebench.schema import Stored
 from ecg_edgebench.task import sources
 from ecg_edgebench.task.loading import task_with_id

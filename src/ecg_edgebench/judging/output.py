@@ -8,7 +8,6 @@ from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import Json
 from ecg_edgebench.results import Result
 from ecg_edgebench.schema import Stored, parse
-from ecg_edgebench.shared import faults
 
 FULL_RESULT = "Full result, for maintainers only: "  # starts that line of a harness's output
 
@@ -54,23 +53,6 @@ class Judged(Stored):
         return self.model_copy(update={"result": self.result.model_copy(update={"submission": submission})})
 
 
-class _FirstRuntime(Stored):
-    """A task repo may hold its own copy of a runtime that prints its counts, and scores nothing from them."""
-
-    classes: list[str]
-    average: str
-    counts: list[list[list[float]]]
-
-    def resampled(self, printed: Json) -> Json:
-        metric = "f1_macro" if self.average == "macro" else "f1_micro"
-        tally = Tally(metric=metric, counts=self.counts, classes=self.classes)
-        scorer, own = tally.scorer(self.classes), printed["metrics"]
-        if not isinstance(own, dict) or abs(scorer.score - float(str(printed["score"]))) > 0.05:
-            raise faults.Fault("Its score is not the F1 of its counts.")
-        resamples = Resamples(scores=scorer.resampled.tolist(), subjects=[], left_out=[], tally=tally)
-        return {"metrics": own | json.loads(json.dumps(scorer.figures())), "resamples": resamples.as_json()}
-
-
 def _last_object(output: str) -> Json:
     for line in reversed(output.splitlines()):
         if line.startswith('{"format"'):
@@ -86,11 +68,6 @@ def read_output(output: str) -> Judged:
     printed = _last_object(output)
     if fault := printed.pop("fault"):
         raise CannotDo(str(fault))
-    if counts := printed.pop("tally", None):
-        try:
-            printed |= parse(_FirstRuntime, counts, "The evaluator's counts").resampled(printed)
-        except (CannotDo, faults.Fault) as problem:
-            printed["unsupported"] = f"{problem} Remove the repo's own runtime/ to use another metric."
     beside: Json = {key: printed.pop(key) for key in ("resamples", "outside_submission") if key in printed}
     return parse(Judged, {"result": printed, **beside}, "The judge's result")
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import read_versioned
-from ecg_edgebench.judging.staging import MANIFEST, Stage, staged
+from ecg_edgebench.judging.part_folders import MANIFEST
+from ecg_edgebench.judging.staging import Stage, staged
 from ecg_edgebench.schema import Stored, parse
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.spec import PinnedFile

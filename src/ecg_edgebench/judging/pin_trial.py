@@ -45,7 +45,7 @@ def _lacks_subjects(task: Task, part: PartSpec) -> bool:
 
 def try_new_pins(task: Task, cohort: CohortSpec, new: Collection[str]) -> None:
     """The task has those pins by now. They gain the subjects that neither a list nor the builder named."""
-    if cohort.parts["hidden"].name in new and task.scale.metric in (None, "f1_macro"):
+    if cohort.parts["hidden"].name in new and task.scale.metric_name == "f1_macro":
         _tried(task, cohort)
     sides = {part.name: part for role in people.ROLES if (part := cohort.parts[role]).name in new}
     named = {

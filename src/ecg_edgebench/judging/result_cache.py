@@ -8,8 +8,9 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import sha256, write_atomically
 from ecg_edgebench.judging.output import Judged
+from ecg_edgebench.judging.part_folders import stored_digest
 from ecg_edgebench.judging.runners import Runner, is_confined
-from ecg_edgebench.judging.staging import staged, stored_digest
+from ecg_edgebench.judging.staging import staged
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.task import bundles, identity, sources
 from ecg_edgebench.task.model import CohortSpec, Task

@@ -1,4 +1,4 @@
-"""The images' own code, laid out in a temporary folder, and the cache folders that hold its data."""
+"""The images' own code, laid out in a temporary folder and run on the cache's data."""
 
 import contextlib
 import json
@@ -11,14 +11,13 @@ from pathlib import Path
 
 from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
-from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_tree
+from ecg_edgebench.files import read_versioned, temporary_folder, write_tree
+from ecg_edgebench.judging.part_folders import MANIFEST, folder_for_use, is_prepared, part_folder
 from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
 from ecg_edgebench.shared import mirrors
-from ecg_edgebench.task import bundles, identity, people
+from ecg_edgebench.task import bundles, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 from ecg_edgebench.task.sources import all_code
-
-MANIFEST = "manifest.json"
 
 
 def _authorities() -> dict[str, str]:
@@ -80,60 +79,6 @@ class Stage:
                 )
 
 
-def stored_digest(folder: Path) -> str | None:
-    try:
-        return str(read_versioned(folder / MANIFEST).get("sha256"))
-    except CannotDo:
-        return None
-
-
-def is_prepared(folder: Path) -> bool:
-    """A folder alone proves nothing: clearing the cache leaves one that holds somebody's own file."""
-    return os.path.isfile(folder / MANIFEST)
-
-
-def _names(task: Task, part: PartSpec, code: dict[str, str]) -> tuple[str, str, str]:
-    """A part's folder. Then the same as earlier releases named it: without regard to its own builder's code,
-    and without regard to the order of keys either."""
-    own = "".join(str(folder) for folder in task.datasets([part]).values() if folder)
-    origin = paths.mirror() + own if part.unpinned else None
-    built_by = None if part.pin else identity.building_code(part, code)
-    recipe = [bundles.part_settings(part), task.protocol, built_by, origin]
-    # The order of keys counts: a label is stored as its class's place in the protocol.
-    ordered, unordered = (
-        f"{part.name}-{sha256(json.dumps(recipe, sort_keys=sort))[:16]}" for sort in (False, True)
-    )
-    bound = part.pin and identity.own_builder(task, part)
-    return f"{ordered}.{identity.of_builder(task, part)[:8]}" if bound else ordered, ordered, unordered
-
-
-def part_folder(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
-    """Its name changes with whatever defines the part: its pin and builder, or its code and mirror."""
-    folder, *earlier = (data / name for name in _names(task, part, code))
-    if not part.pin or is_prepared(folder):
-        return folder
-    if part.pin.recipe_sha256 is not None:
-        if part.pin.recipe_sha256 != part.recipe_sha256(task.protocol) or identity.pin_is_unconfirmed(
-            task, part
-        ):
-            return folder
-        # Where the pin does not say which code built it, only a copy that is not yet bound to any serves.
-        earlier = [
-            each for each in sorted(data.glob(f"{part.name}-*")) if part.pin.builder_sha256 or not each.suffix
-        ]
-    return next((each for each in earlier if stored_digest(each) == part.pin.sha256), folder)
-
-
-def _folder_for_use(task: Task, part: PartSpec, code: dict[str, str], data: Path) -> Path:
-    """A part of an earlier release's pin is renamed, which binds it to today's keys and builder."""
-    found = part_folder(task, part, code, data)
-    if part.pin and part.pin.builder_sha256 is None and is_prepared(found):
-        with contextlib.suppress(OSError):  # another command was first, or the cache is read-only
-            found.rename(data / _names(task, part, code)[0])
-        return part_folder(task, part, code, data)
-    return found
-
-
 def _closed_to_workers(task: Task, data: Path) -> list[str]:
     """Task repos, what is generated from them or kept beside them, and every copy of the data."""
     repos = {task.repo.root, paths.PACKAGED_REPO}
@@ -148,7 +93,7 @@ def staged(
     task: Task, cohort: CohortSpec, roles: Sequence[str] = bundles.JUDGE_ROLES, data: Path | None = None
 ) -> Iterator[Stage]:
     code, data = all_code(task), data or paths.private_cache(task.id)
-    folders = {part.name: _folder_for_use(task, part, code, data) for part in bundles.parts_in(cohort, roles)}
+    folders = {part.name: folder_for_use(task, part, code, data) for part in bundles.parts_in(cohort, roles)}
     names, closed = {part: folder.name for part, folder in folders.items()}, _closed_to_workers(task, data)
     bundle = bundles.judge_bundle(task, cohort, code, roles=roles, folders=names, closed=closed)
     with temporary_folder() as folder:

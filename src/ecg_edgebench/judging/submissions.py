@@ -12,7 +12,7 @@ from ecg_edgebench.judging.archive import as_sforge_reads_it, open_archive
 from ecg_edgebench.paths import child
 from ecg_edgebench.shared import faults
 from ecg_edgebench.shared import submission as rules
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
 from ecg_edgebench.task.spec import LimitKeys
 
 
@@ -62,7 +62,7 @@ def _files(task: Task, source: Path, limits: LimitKeys) -> dict[str, bytes]:
 def read_submission(task: Task, name: str | Path, limits: LimitKeys | None = None) -> Submission:
     """The one way in which any command gets a submission. By default, under the official limits."""
     try:
-        return Submission(str(name), _files(task, locate(task, name), limits or task.cohort(OFFICIAL).limits))
+        return Submission(str(name), _files(task, locate(task, name), limits or task.official.limits))
     except faults.Rejected as rejected:
         return Submission(str(name), {}, rejected.detail)
 

@@ -16,8 +16,8 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, sha256, temporary_folder, write_atomically, write_tree
 from ecg_edgebench.judging import data, result_cache
+from ecg_edgebench.judging.part_folders import MANIFEST, stored_digest
 from ecg_edgebench.judging.runners import Here
-from ecg_edgebench.judging.staging import MANIFEST, stored_digest
 from ecg_edgebench.judging.submissions import Submission
 from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.schema import Stored, read_stored

@@ -1,161 +1,107 @@
-"""A leaderboard as LaTeX that fits an `article`: names wrap, and a table that is too large is split."""
+"""A leaderboard as LaTeX in plain ASCII, which pdflatex sets with its standard fonts."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TypeVar
+import re
+import unicodedata
+from collections.abc import Iterator
 
-from ecg_edgebench.report.latex_text import PREAMBLE, UNBROKEN_EMS, ems, text
-from ecg_edgebench.report.tables import Row, Table, tables_of
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+from ecg_edgebench.report.tables import Column, Row, Table, one_line, tables_of
 from ecg_edgebench.results.board import Leaderboard
 
-# Widths are in ems of \footnotesize, and heights in its lines. These hold from 10 to 12 points.
-LINE, PAGE = 38, 42
-RANK, GAP = 3.3, 0.8
-MAX_WRAPPED = 4  # lines of a name in its column
-MAX_CAPTION = 30  # lines, beyond which the runs left out are listed after the table
-
-Item = TypeVar("Item")
-
-
-def _batches(items: Sequence[Item], size: Callable[[Item], float], room: float) -> list[list[Item]]:
-    batches: list[list[Item]] = [[]]
-    for item in items:
-        if batches[-1] and sum(map(size, [*batches[-1], item])) > room:
-            batches.append([])
-        batches[-1].append(item)
-    return batches
+# A paper that has fonts for more, as under XeLaTeX, can define \codepoint first.
+PREAMBLE = r"""% Needs \usepackage{booktabs,longtable}, and a page of one column.
+\providecommand{\codepoint}[1]{{\scriptsize[U+#1]}}"""
+FIGURES_WIDTH = 56  # characters of \footnotesize, which leaves room for the names at 10 to 12 points
+LONGEST_WORD = 10  # a longer one may break
+LONGEST_CAPTION = 1200  # characters, beyond which the runs left out are listed after the table
+# Latin, Greek and a few signs, less the letters that need another font encoding than LaTeX's default.
+_SETTABLE = re.compile(r"(?![«»ÐðÞþĄąĐđĘęĦħĮįĸŊŋŦŧŲų])[ -~¡-žΑ-Ωα-ω\N{EN DASH}\N{EM DASH}≤≥‰]")
+_SIGNS = {"`": "{}`{}", '"': r"\texttt{\char34}"}  # which LaTeX would set as quotes
+_encoder = UnicodeToLatexEncoder(unknown_char_policy="ignore", unknown_char_warning=False)
 
 
-def _lines(plain: str, width: float) -> int:
-    return math.ceil(1.25 * ems(plain) / width)  # lines are ragged
+def _character(character: str) -> str:
+    known = _SIGNS.get(character) or (_SETTABLE.match(character) and _encoder.unicode_to_latex(character))
+    return known or rf"\codepoint{{{ord(character):04X}}}"
 
 
-def _caption_lines(caption: str) -> float:
-    return 1.25 * _lines(caption, LINE)  # its type is larger
+def _word(word: str) -> str:
+    """A long one breaks after its dashes and slashes, and elsewhere only if it has none."""
+    if len(word) == 1 or (len(word) <= LONGEST_WORD and all(map(_SETTABLE.match, word))):
+        return re.sub(r"([-'])(?=\1)", r"\1{}", "".join(map(_character, word)))  # or two make another sign
+    pieces = re.findall(r"[^-/_]*[-/_]|[^-/_]+", word)
+    return r"\penalty100{}".join(map(_word, pieces if len(pieces) > 1 else word))
+
+
+def text(plain: str) -> str:
+    """Any text, with no command of its own."""
+    return " ".join(map(_word, unicodedata.normalize("NFC", one_line(plain)).split()))
 
 
 def _name(row: Row) -> str:
     return row.name if isinstance(row.name, str) else row.name.label
 
 
-def _title(table: Table, column: int) -> str:
-    return str(table.shown[column].title).replace("_", " ")
+def _title_lines(column: Column) -> list[str]:
+    return re.findall(rf"[^\s_]{{1,{LONGEST_WORD}}}", str(column.title))
 
 
-def _figure(table: Table, row: Row, column: int) -> str:
-    return table.cell(row, table.shown[column])
+def _width(table: Table, column: Column) -> int:
+    return 2 + max(map(len, [*_title_lines(column), *(table.cell(row, column) for row in table.rows)]))
 
 
-def _width(table: Table, column: int) -> float:
-    """Of its figures, or of a word of its title."""
-    words = (min(ems(word), UNBROKEN_EMS) for word in _title(table, column).split())
-    return GAP + max([*words, *(ems(_figure(table, row, column).replace("-", "+")) for row in table.rows)])
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Some of a table's columns. Names stand beside the figures, or above them where that is too narrow."""
-
-    table: Table
-    columns: list[int]
-
-    @cached_property
-    def _taken(self) -> float:
-        return RANK * self.table.has_ranks + sum(_width(self.table, column) for column in self.columns)
-
-    @property
-    def _has_room(self) -> bool:
-        return LINE - self._taken > UNBROKEN_EMS
-
-    def _beside(self, row: Row) -> bool:
-        return self._has_room and _lines(_name(row), LINE - self._taken) <= MAX_WRAPPED
-
-    def height(self, row: Row) -> int:
-        return (
-            _lines(_name(row), LINE - self._taken)
-            if self._beside(row)
-            else 1 + _lines(_name(row), LINE - RANK)
-        )
-
-    def _line(self, rank: object, *cells: str) -> str:
-        return " & ".join([*[str(rank or "")] * self.table.has_ranks, *cells]) + r" \\"
-
-    def _header(self, column: int) -> str:
-        title, width = _title(self.table, column), _width(self.table, column) - GAP
-        return (
-            text(title)
-            if ems(title) <= width
-            else rf"\parbox[b]{{{width:.1f}em}}{{\raggedleft {text(title)}}}"
-        )
-
-    def _row(self, row: Row) -> Iterator[str]:
-        figures = [text(_figure(self.table, row, column)).replace("-", "$-$") for column in self.columns]
-        taken = self._taken if self._beside(row) else RANK * self.table.has_ranks
-        name = (
-            rf"\parbox[t]{{\dimexpr\linewidth-{taken:.1f}em\relax}}{{\raggedright {text(_name(row))}\strut}}"
-        )
-        if self._beside(row):
-            yield self._line(row.rank, name, *figures)
-        else:
-            yield self._line(row.rank, rf"\rlap{{{name}}}")
-            yield self._line("", "", *figures)
-
-    def tabular(self, rows: list[Row]) -> Iterator[str]:
-        kinds = (
-            "r" * self.table.has_ranks + r"l@{\extracolsep{\fill}\hspace{0.8em}}" + "r" * len(self.columns)
-        )
-        yield r"\smallskip\footnotesize\setlength{\tabcolsep}{0.4em}"
-        yield rf"\begin{{tabular*}}{{\linewidth}}{{@{{}}{kinds}@{{}}}}"
-        yield from (
-            r"\toprule",
-            self._line("Rank", "Model" * self._has_room, *map(self._header, self.columns)),
-        )
-        for at, row in enumerate(rows):
-            if not at or isinstance(row.name, str) != isinstance(rows[at - 1].name, str):
-                yield r"\midrule"
-            yield from self._row(row)
-        yield from (r"\bottomrule", r"\end{tabular*}")
-
-
-def _layouts(table: Table) -> list[_Layout]:
+def _column_sets(table: Table) -> Iterator[list[Column]]:
     """If the columns do not fit side by side, the minor ones follow in a table of their own."""
-    every, width = range(len(table.shown)), partial(_width, table)
-    kinds = [[at for at in every if table.shown[at].minor == minor] for minor in (False, True)]
-    sets = [list(every)] if sum(map(width, every)) <= LINE - RANK else filter(None, kinds)
-    return [_Layout(table, columns) for own in sets for columns in _batches(own, width, LINE - RANK)]
+    fits = sum(_width(table, column) for column in table.shown) <= FIGURES_WIDTH
+    columns: list[Column] = []
+    for column in table.shown if fits else sorted(table.shown, key=lambda column: column.minor):
+        too_wide = sum(_width(table, each) for each in [*columns, column]) > FIGURES_WIDTH
+        if columns and (too_wide or (not fits and column.minor != columns[-1].minor)):
+            yield columns
+            columns = []
+        columns.append(column)
+    yield columns
 
 
-def _floats(table: Table, caption: str, notes: str) -> Iterator[str]:
-    """Notes that do not fit under the last rows follow them, as text if they must break across pages."""
-    layouts = _layouts(table)
-    room, name = PAGE - 3 - _caption_lines(caption), rf"Table~\ref{{tab:{table.label}}}"
-    parts = [(layout, rows) for layout in layouts for rows in _batches(table.rows, layout.height, room)]
-    inside = sum(map(parts[-1][0].height, parts[-1][1])) + _lines(notes, LINE) <= room
-    for at, (layout, rows) in enumerate(parts):
-        yield r"\begin{table}[!htbp]"
-        label = rf"\label{{tab:{table.label}}}"
-        yield rf"\caption{{{name}, continued.}}" if at else rf"\caption{{{text(caption)}}}{label}"
-        yield from layout.tabular(rows)
-        if notes and inside and at == len(parts) - 1:
-            yield rf"\par\smallskip\raggedright {text(notes)}"
-        yield from (r"\end{table}", "")
-    if notes and not inside:
-        block = rf"{{\footnotesize\raggedright\noindent Notes on {name}: {text(notes)}\par\medskip}}"
-        floats = _lines(notes, LINE) <= PAGE - 3  # and so cannot come before its table
-        yield from (r"\begin{table}[!htbp]", block, r"\end{table}", "") if floats else (block, "")
+def _longtable(table: Table, columns: list[Column], caption: str) -> Iterator[str]:
+    def line(rank: object, *cells: str) -> str:
+        return " & ".join([str(rank or ""), *cells] if table.has_ranks else cells) + r" \tabularnewline"
+
+    taken = 0.55 * sum(_width(table, column) for column in columns) + (3.5 if table.has_ranks else 0)
+    kinds = rf"{'r' if table.has_ranks else ''}p{{\dimexpr\linewidth-{taken:.1f}em}}{'r' * len(columns)}"
+    titles = (r"\shortstack[r]{" + r"\\\relax ".join(map(text, _title_lines(each))) + "}" for each in columns)
+    head = [r"\toprule", line("Rank", "Model", *titles), r"\midrule"]
+    yield r"{\footnotesize\setlength{\tabcolsep}{0.4em}\setlength{\LTcapwidth}{\linewidth}"
+    yield rf"\begin{{longtable}}{{@{{}}{kinds}@{{}}}}"
+    yield from (rf"{caption} \\", *head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot")
+    for at, row in enumerate(table.rows):
+        if at and isinstance(row.name, str) != isinstance(table.rows[at - 1].name, str):
+            yield r"\midrule"
+        figures = (table.cell(row, column) for column in columns)
+        cells = ("".join(map(_character, cell)).replace("-", "$-$") for cell in figures)
+        yield line(row.rank, rf"\raggedright {text(_name(row))}", *cells)
+    yield from (r"\end{longtable}}", "")
 
 
 def _table(table: Table) -> Iterator[str]:
     caption = f"{table.caption} {table.left_out}".strip()
     notes = [f"{_name(row)} is flagged: {', '.join(row.flags)}." for row in table.rows if row.flags]
-    if table.left_out and _caption_lines(caption) > MAX_CAPTION:
+    if table.left_out and len(caption) > LONGEST_CAPTION:
         caption = f"{table.caption} Some runs are not counted; the notes say why."
         notes.insert(0, table.left_out)
-    return _floats(table, caption, " ".join([*notes, *table.notes]))
+    name = rf"Table~\ref{{tab:{table.label}}}"
+    first, *further = _column_sets(table)
+    yield from _longtable(
+        table, first, rf"\caption{{\raggedright {text(caption)}}}\label{{tab:{table.label}}}"
+    )
+    for columns in further:
+        yield r"\addtocounter{table}{-1}"
+        yield from _longtable(table, columns, rf"\caption*{{{name}, continued.}}")
+    if told := " ".join([*notes, *table.notes]):
+        yield from (rf"{{\footnotesize\raggedright\noindent Notes on {name}: {text(told)}\par\medskip}}", "")
 
 
 def as_latex(ranked: Leaderboard) -> str:
     lines = (line for table in tables_of(ranked) for line in _table(table))
-    return "\n".join([r"% Needs \usepackage{booktabs}.", PREAMBLE, "", *lines])
+    return "\n".join([PREAMBLE, "", *lines])

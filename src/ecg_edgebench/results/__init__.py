@@ -130,7 +130,7 @@ class Result(Scored):
     summary: str
     """The score or the failure in a sentence, and the cohort's caveat."""
     unsupported: str | None = None
-    """Set when the score does not follow from the evaluator's evidence. It then has no interval."""
+    """Only in a result of 0.1.0 whose score did not follow from its evidence: why it has no interval."""
     seconds: float
     """How long the judge ran."""
     memory_share: float | None = None
@@ -147,8 +147,7 @@ class Result(Scored):
     @property
     def may_be_the_machine(self) -> bool:
         """Whether it failed in a way that a stall, a kill or a full disk can cause. Then try it again."""
-        unknown = not self.valid and self.cause is None  # a task repo's own, earlier runtime names none
-        return unknown or self.out_of_time or self.cause in ("time", "disk", "killed")
+        return self.out_of_time or self.cause in ("time", "disk", "killed")
 
 
 class Gain(Stored):
@@ -235,6 +234,10 @@ class Audit(Identified):
     """Whether the gain on `official` holds on `sealed`."""
     reason: str
     """The rule that gave the verdict."""
+    feedback_cohort: str = "official"
+    """The cohort of `score` and `official`."""
+    sealed_cohort: str = "sealed"
+    """The cohort of `sealed`."""
     classes: list[str]
     """For F1, the classes that both cohorts have."""
     score: Gain

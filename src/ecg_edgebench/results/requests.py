@@ -98,7 +98,7 @@ class RunRecord(Stored):
     """The command that started it."""
     agent_version: str | None = None
     """The version that SForge installs, or null if the operator gave the program."""
-    sealed: bool = False
+    isolated: bool = False
     """Whether it was proved, before the agent started, that it reaches only the judge and the gateway."""
     restarts: int = 0
     """How often the agent's program ended by itself, and was resumed."""

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.paths import JUDGE_HOME
+from ecg_edgebench.shared import task_json
 from ecg_edgebench.task import identity, imports, listed_records, sources
 from ecg_edgebench.task.benchmark import PLATFORM, Platform
-from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
+from ecg_edgebench.task.roles import OFFICIAL, SMOKE
 from ecg_edgebench.task.spec import Source
 
 SETTINGS_FILE = "task.json"
@@ -48,7 +50,7 @@ class Package:
 
     @property
     def parts(self) -> list[PartSpec]:
-        return parts_in(self.cohort, self.cohort.parts)
+        return list({part.name: part for part in (*self.judge.parts, *self.work.parts)}.values())
 
     @property
     def public_code(self) -> dict[str, str]:
@@ -88,59 +90,52 @@ def parts_in(cohort: CohortSpec, roles: Iterable[str]) -> list[PartSpec]:
     )
 
 
-def part_settings(part: PartSpec) -> dict[str, object]:
-    """All that defines a part. Images get less: see `_shipped`."""
-    return {
-        "builder": part.builder,
-        "sources": part.sources,
-        "records": part.records,
-        "options": part.options,
-        "pin": part.pin and part.pin.model_dump(include={"sha256", "files"}),
-    }
+def _part_settings(task: Task, part: PartSpec, folder: str) -> task_json.PartSettings:
+    pin = None
+    if part.pin:
+        files = {name: task_json.PinnedFile(file.sha256, file.size) for name, file in part.pin.files.items()}
+        pin = task_json.Pin(part.pin.sha256, files)
+    return task_json.PartSettings(
+        folder=folder,
+        builder=part.builder,
+        sources=part.sources,
+        records=listed_records.for_images(task, part),
+        options=part.options,
+        pin=pin,
+        aliased=listed_records.has_aliases(part) and bool(part.sources),
+        being_pinned=part.needs_pin and not part.pin,
+    )
 
 
-def _shipped(task: Task, part: PartSpec) -> dict[str, object]:
-    shipped = part_settings(part) | {"records": listed_records.for_images(task, part)}
-    shipped |= {"aliased": True} if listed_records.has_aliases(part) and part.sources else {}
-    return shipped | ({"being_pinned": True} if part.needs_pin and not part.pin else {})
-
-
-def _source_settings(source: Source) -> dict[str, object]:
-    if source.folder:  # where it lies is no image's business
-        return {"path": source.path, "own": True}
-    return source.model_dump(include={"path", "url", "urls", "fallback"}, exclude_unset=True)
+def _source_settings(source: Source) -> task_json.SourceSettings:
+    """Where a source that is a folder lies is no image's business."""
+    return task_json.SourceSettings(source.path, source.url, source.urls, source.fallback)
 
 
 def _settings(
-    task: Task, cohort: CohortSpec, roles: Iterable[str], folders: Mapping[str, str], **more: object
-) -> dict[str, str]:
+    task: Task, cohort: CohortSpec, roles: Iterable[str], folders: Mapping[str, str]
+) -> task_json.TaskJson:
     by_role = {role: cohort.parts[role].name for role in roles if role in cohort.parts}
     parts = parts_in(cohort, by_role)
-    settings = {
-        "format": 1,
-        "task": task.id,
-        "adapter": task.adapter,
-        "protocol": task.protocol,
-        # New keys go in here: a repo's own copy of an earlier runtime refuses any at the top.
-        "split": {
-            "name": cohort.name,
-            "parts": by_role,
-            "options": cohort.options,
-            "limits": dict(cohort.limits),
-            "scale": {k: v for k, v in dataclasses.asdict(task.scale).items() if k != "log" or v},
-            "worker_code": {
-                "packages": sources.PUBLIC_PACKAGES,
-                "withheld": [*sources.PRIVATE_FOLDERS, "__pycache__"],
-            },
-            **more,
-        },
-        "sources": {
-            name: _source_settings(task.sources[name])
-            for name in sorted({source for part in parts for source in part.sources})
-        },
-        "parts": {p.name: {"folder": folders.get(p.name, p.name), **_shipped(task, p)} for p in parts},
-    }
-    return {SETTINGS_FILE: _render(settings) + "\n"}
+    used = sorted({source for part in parts for source in part.sources})
+    return task_json.TaskJson(
+        task=task.id,
+        adapter=task.adapter,
+        protocol=task.protocol,
+        scale=task.scale,
+        cohort_name=cohort.name,
+        roles=by_role,
+        options=cohort.options,
+        limits=task_json.Limits(**dict(cohort.limits)),
+        sources={name: _source_settings(task.sources[name]) for name in used},
+        parts={part.name: _part_settings(task, part, folders.get(part.name, part.name)) for part in parts},
+        worker_packages=list(sources.PUBLIC_PACKAGES),
+        private_folders=list(sources.PRIVATE_FOLDERS),
+    )
+
+
+def _as_file(settings: task_json.TaskJson) -> dict[str, str]:
+    return {SETTINGS_FILE: _render(settings.as_json()) + "\n"}
 
 
 def require_pins(task: Task, cohort: CohortSpec, roles: Iterable[str]) -> None:
@@ -154,7 +149,7 @@ def require_pins(task: Task, cohort: CohortSpec, roles: Iterable[str]) -> None:
 
 def _roles_to_read(task: Task, cohort: CohortSpec) -> list[str]:
     """An evaluator that ignored `train` would train on the public part. `smoke` shows that for `official`."""
-    meant = (cohort, task.cohort(OFFICIAL)) if cohort.name == SMOKE else (cohort,)
+    meant = (cohort, task.official) if cohort.name == SMOKE else (cohort,)
     return ["train"] if any(each.parts["train"] is not each.parts["public"] for each in meant) else []
 
 
@@ -168,12 +163,13 @@ def judge_bundle(
     closed: Sequence[str] = (),
 ) -> Bundle:
     """`folders` are the parts' where they differ from their names. No worker may read a path of `closed`."""
-    more = {
-        "identity": identity.of_judge(task, cohort, code),
-        "closed": closed,
-        "must_read": _roles_to_read(task, cohort),
-    }
-    return Bundle(JUDGE_HOME, code | _settings(task, cohort, roles, folders, **more), parts_in(cohort, roles))
+    settings = dataclasses.replace(
+        _settings(task, cohort, roles, folders),
+        identity=identity.of_judge(task, cohort, code),
+        closed=list(closed),
+        must_read=_roles_to_read(task, cohort),
+    )
+    return Bundle(JUDGE_HOME, code | _as_file(settings), parts_in(cohort, roles))
 
 
 def _workspace(task: Task, cohort: CohortSpec, instructions: str) -> Bundle:
@@ -192,17 +188,15 @@ def _workspace(task: Task, cohort: CohortSpec, instructions: str) -> Bundle:
     shipped = {name: text for name, text in files.items() if name in kept | building} | {
         "TASK.md": instructions
     }
-    more = {"like_final": cohort.like_final} if cohort.like_final else {}
-    return Bundle(
-        task.cwd, shipped | _settings(task, cohort, AGENT_ROLES, {}, **more), parts, sorted(building - kept)
-    )
+    settings = dataclasses.replace(_settings(task, cohort, AGENT_ROLES, {}), like_final=cohort.like_final)
+    return Bundle(task.cwd, shipped | _as_file(settings), parts, sorted(building - kept))
 
 
 def package(task: Task, cohort_name: str = OFFICIAL, platform: Platform = PLATFORM) -> Package:
     from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import for `judge`
 
-    cohort = task.cohort(task.cohort(cohort_name).for_runs or cohort_name)
-    if not cohort.gives_feedback:
+    cohort = task.cohort(task.cohort(cohort_name).role.packaged_as)
+    if not cohort.role.gives_feedback:
         raise CannotDo(f"The cohort {cohort.name} is for audits and goes into no image. Choose another.")
     require_pins(task, cohort, cohort.parts)
     work = _workspace(task, cohort, render_instructions(task, cohort))

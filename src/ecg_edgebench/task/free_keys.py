@@ -40,12 +40,14 @@ def holding(model: Any) -> type[BaseModel]:
     return create_model("Keys", __config__=config, keys=(model, ...))
 
 
+def _field_names(model: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(model)]
+
+
 class _Checker:
     def __init__(self, task: Task, file: Path) -> None:
         self._task, self._file = task, file
-        # A repo's own copy of a kit from before these models counts as the author's code.
-        self._kits = [kit for kit in task.kits if task.repo.shared(f"kits/{kit}").joinpath(_MODELS).is_file()]
-        self._kits = [kit for kit in self._kits if kit_model(kit, "Protocol")]
+        self._kits = [kit for kit in task.kits if kit_model(kit, "Protocol")]  # the others are the author's
 
     @functools.cached_property
     def _own(self) -> dict[Path, str]:
@@ -85,49 +87,43 @@ class _Checker:
         return (meant := near_miss(key, read)) and f"Did you mean {meant!r}?"
 
     def _wrong_values(self, place: str, given: Json, kit: str, model: Any) -> Iterator[str]:
-        known = {field.name for field in dataclasses.fields(model)}
-        needs_all = self._task.adapter.startswith(f"kits.{kit}.")
-        for keys, missing, text in mistakes(
-            holding(model), {"keys": {k: given[k] for k in known & {*given}}}
-        ):
-            # What the task's own code reads, it may read in its own way.
-            if (
-                needs_all
-                if missing and len(keys) == 2
-                else not (keys[1:] and self._is_named(str(keys[1]), [".py"]))
-            ):
-                yield f"{self._file}: {place}{text.removeprefix('keys')}".replace(
-                    ": protocol: protocol", ": protocol"
-                )
+        declared = {key: given[key] for key in _field_names(model) if key in given}
+        uses_its_adapter = self._task.adapter.startswith(f"kits.{kit}.")
+        for (_, *keys), missing, text in mistakes(holding(model), {"keys": declared}):
+            if missing and len(keys) == 1:
+                is_wrong = uses_its_adapter
+            else:  # what the task's own code reads, it may read in its own way
+                is_wrong = not (keys and self._is_named(str(keys[0]), [".py"]))
+            if is_wrong:
+                problem = f"{self._file}: {place}{text.removeprefix('keys')}"
+                yield problem.replace(": protocol: protocol", ": protocol")
 
-    def check(self, place: str, given: Json, name: str) -> Iterator[str]:
-        """Yields warnings, and raises for what is surely a mistake."""
+    def check(self, place: str, given: Json, name: str) -> list[str]:
+        """Gives warnings, and raises for what is surely a mistake."""
         models = {kit: model for kit in self._kits if (model := kit_model(kit, name))}
-        known = [
-            field.name for model in models.values() for field in dataclasses.fields(model)
-        ] + _OF_THE_RUNTIME[name]
-        unread = [key for key in given if key not in known and not self._is_named(key)]
-        problems = [
-            f"{self._file}: {place}.{key}: unknown key. Did you mean {meant!r}? The keys are "
-            f"{', '.join(dict.fromkeys(known))}."
-            for key in unread
-            if (meant := near_miss(key, known))
-        ]
-        problems += [
-            f"{self._file}: {place}.{key}: nothing reads this key here, so it would have no effect. {fix}"
-            for key in unread
-            if not near_miss(key, known) and (fix := self._meant_otherwise(key))
-        ]
-        for kit, model in models.items() if given or name == "Protocol" else ():
-            problems += self._wrong_values(place, given, kit, model)
+        known = [key for model in models.values() for key in _field_names(model)] + _OF_THE_RUNTIME[name]
+        problems, warnings = [], []
+        for key in given:
+            if key in known or self._is_named(key):
+                continue
+            at = f"{self._file}: {place}.{key}"
+            if meant := near_miss(key, known):
+                listed = ", ".join(dict.fromkeys(known))
+                problems.append(f"{at}: unknown key. Did you mean {meant!r}? The keys are {listed}.")
+            elif fix := self._meant_otherwise(key):
+                problems.append(f"{at}: nothing reads this key here, so it would have no effect. {fix}")
+            else:
+                warnings.append(f"{at}: nothing reads this key. Check its spelling, or remove it.")
+        if given or name == "Protocol":
+            for kit, model in models.items():
+                problems += self._wrong_values(place, given, kit, model)
         if problems:
             raise CannotDo("\n".join(dict.fromkeys(problems)))
-        for key in unread:
-            yield f"{self._file}: {place}.{key}: nothing reads this key. Check its spelling, or remove it."
+        return warnings
 
 
-def doubts(task: Task, file: Path) -> Iterator[str]:
-    """What is allowed but probably a slip. A certain one raises `CannotDo`."""
+def check(task: Task, file: Path) -> Iterator[str]:
+    """Warnings of what is allowed but probably a slip. A certain one raises `CannotDo`."""
     checker = _Checker(task, file)
     yield from checker.check("protocol", task.protocol, "Protocol")
     for name, part in task.parts.items():

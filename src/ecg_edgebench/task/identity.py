@@ -1,5 +1,7 @@
 """Digests of code: what can move a score, and what can change a part's data."""
 
+import ast
+import contextlib
 import dataclasses
 import functools
 import io
@@ -13,16 +15,41 @@ from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
 
 Code = dict[str, str]
 
-_SCORING = ("runtime/scores/", "runtime/audit/noise.py", "runtime/parts.py", "runtime/subjects.py")
-_BUILDING = ("runtime/reading/", "runtime/preparing/", "runtime/parts.py", "runtime/subjects.py")
-_GUARDING = ("runtime/running/", "runtime/confinement/")
+_SHARED = ("runtime/parts.py", "runtime/subjects.py", "runtime/settings.py", "runtime/task_json.py")
+_SCORING = ("runtime/scores/", "runtime/fitting.py", "runtime/audit/noise.py", *_SHARED)
+_BUILDING = ("runtime/reading/", "runtime/preparing/", *_SHARED)
+_GUARDING = ("runtime/running/", "runtime/confinement/", "runtime/judge/main.py")
 
 
-def _of_the_runtime_only(code: Code, rooms: tuple[str, ...]) -> Code:
-    if sources.ROOMS_MARK not in code:  # a repo's own, earlier runtime has no folders to go by
-        return code
+def _is_prose(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _syntax(node: object) -> object:
+    """Without empty fields, in which versions of Python differ."""
+    if isinstance(node, list):
+        return [_syntax(each) for each in node if not _is_prose(each)]
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = ((name, _syntax(value)) for name, value in ast.iter_fields(node) if value is not None)
+    return [type(node).__name__, {name: value for name, value in fields if value != []}]
+
+
+@functools.cache
+def _meaning(name: str, text: str) -> str:
+    """A digest that no comment, docstring or layout changes."""
+    if name.endswith(".py"):
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # whatever runs it will say so
+            return sha256(json.dumps(_syntax(ast.parse(text))))
+    return sha256(text)
+
+
+def _meanings(code: Code, of_the_runtime: tuple[str, ...]) -> dict[str, str]:
+    """Of the task's and the kits' files, and of these among the runtime's."""
     return {
-        name: text for name, text in code.items() if not name.startswith("runtime/") or name.startswith(rooms)
+        name: _meaning(name, text)
+        for name, text in code.items()
+        if not name.startswith("runtime/") or name.startswith(of_the_runtime)
     }
 
 
@@ -32,7 +59,7 @@ def _without(code: Code, folders: set[str]) -> Code:
 
 def of_judge(task: Task, cohort: CohortSpec, code: Code) -> dict[str, str]:
     """What a result says of the judge that gave it. It is the same in an image and on the host."""
-    used = _of_the_runtime_only(_without(code, {"audit"}) if cohort.gives_feedback else code, _SCORING)
+    used = _meanings(_without(code, {"audit"}) if cohort.role.gives_feedback else code, _SCORING)
     scale, limits = dataclasses.asdict(task.scale), dict(cohort.limits)
     rules = [used, task.adapter, json.dumps(task.protocol), cohort.options, scale, limits]
     return {"task_version": task.version, "evaluator_sha256": sha256(json.dumps(rules, sort_keys=True))}
@@ -40,17 +67,20 @@ def of_judge(task: Task, cohort: CohortSpec, code: Code) -> dict[str, str]:
 
 def of_guards(code: Code) -> str:
     """They move no honest score, but what a cheat got before a guard was mended must not be served after."""
-    return sha256(json.dumps({name: text for name, text in code.items() if name.startswith(_GUARDING)}))
+    return sha256(
+        json.dumps([_meaning(name, text) for name, text in code.items() if name.startswith(_GUARDING)])
+    )
 
 
 def building_code(part: PartSpec, code: Code) -> Code:
     """All that could shape a part which no pin holds fast."""
     unreachable = set(sources.PRIVATE_FOLDERS) - set(part.builder.partition(":")[0].split("."))
-    return _of_the_runtime_only(_without(code, unreachable), _BUILDING)
+    return _meanings(_without(code, unreachable), _BUILDING)
 
 
 @functools.cache
 def _without_comments(text: str) -> str:
+    """Stored pins hold digests of this, so it must stay as it is."""
     lines = text.split("\n")
     try:
         for token in tokenize.generate_tokens(io.StringIO(text).readline) if "#" in text else ():

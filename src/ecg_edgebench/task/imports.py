@@ -5,8 +5,6 @@ import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from ecg_edgebench.shared import released
-
 # As in "public.adapter:Adapter", a command line, or a path in the instructions.
 _MENTION = re.compile(r"\b(?:runtime|kits|public|judge|audit)(?:[./]\w+)+")
 
@@ -44,8 +42,6 @@ def _files_of(name: str, files: Mapping[str, str]) -> Iterator[str]:
     for stem in ("/".join(parts[:end]) for end in range(1, len(parts) + 1)):
         if found := next((file for file in (f"{stem}.py", f"{stem}/__init__.py") if file in files), None):
             yield found
-        elif moved := parts[0] == "runtime" and released.MOVED.get(".".join(stem.split("/")[1:])):
-            yield from _files_of(f"runtime.{moved}", files)
 
 
 def reachable(files: Mapping[str, str], modules: Iterable[str], roots: Iterable[str] = ()) -> set[str]:

@@ -1,6 +1,5 @@
 """From `task.yaml` and the files that it names to a `Task`."""
 
-import dataclasses
 import functools
 import re
 from collections.abc import Collection
@@ -12,7 +11,8 @@ from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.schema import parse
 from ecg_edgebench.shared import faults, scale, tables
 from ecg_edgebench.task import free_keys, listed_records, sources
-from ecg_edgebench.task.model import FINAL, OFFICIAL, SEALED, SMOKE, CohortSpec, PartSpec, Task
+from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
+from ecg_edgebench.task.roles import FINAL, OFFICIAL, SEALED, SMOKE, Role, roles_of
 from ecg_edgebench.task.safe_yaml import read_yaml
 from ecg_edgebench.task.spec import CohortKeys, LimitKeys, ScoreSpec, TaskKeys
 
@@ -76,27 +76,24 @@ def _known(file: Path, key: str, name: str, choices: Collection[str]) -> str:
 
 
 def _cohort(
-    file: Path, name: str, keys: CohortKeys, parts: dict[str, PartSpec], limits: LimitKeys
+    file: Path, name: str, keys: CohortKeys, role: Role, parts: dict[str, PartSpec], limits: LimitKeys
 ) -> CohortSpec:
-    roles = {"public": keys.public, "train": keys.train or keys.public, "hidden": keys.hidden}
-    roles |= {role: part for role, part in (("extra", keys.extra), ("workspace", keys.workspace)) if part}
+    named = {"public": keys.public, "train": keys.train or keys.public, "hidden": keys.hidden}
+    named |= {key: part for key, part in (("extra", keys.extra), ("workspace", keys.workspace)) if part}
     return CohortSpec(
         name=name,
-        parts={
-            role: parts[_known(file, f"cohorts.{name}.{role}", part, parts)] for role, part in roles.items()
-        },
+        parts={key: parts[_known(file, f"cohorts.{name}.{key}", part, parts)] for key, part in named.items()},
         options=keys.options,
         limits=limits.model_copy(update=keys.limits.model_dump(exclude_unset=True)),
         signal=keys.signal,
         note=keys.note,
-        final=keys.final,
-        for_runs=keys.for_runs,
         like_final=keys.like_final,
+        role=role,
     )
 
 
 def _refuse_misplaced_parts(task: Task, file: Path) -> None:
-    counting = [c for c in task.cohorts.values() if c.name == OFFICIAL or c.is_unseen]
+    counting = [c for c in task.cohorts.values() if c is task.official or c.role.is_unseen]
     on_both_sides = [one for one, other in task.splits if one is other]
     for cohort in counting:
         if any(cohort.parts["hidden"] is part for part in on_both_sides):
@@ -113,9 +110,9 @@ def _refuse_misplaced_parts(task: Task, file: Path) -> None:
 def _refuse_misspelt_cohorts(task: Task, file: Path) -> None:
     """Under another name than these two, a cohort's patients rank no runs, and can go into an image."""
     for name, cohort in task.cohorts.items():
-        has_other_patients = cohort.parts["hidden"] is not task.cohorts[OFFICIAL].parts["hidden"]
+        has_other_patients = cohort.parts["hidden"] is not task.official.parts["hidden"]
         meant = near_miss(name, {SEALED, FINAL} - task.cohorts.keys())
-        if meant and has_other_patients and cohort.gives_feedback:
+        if meant and has_other_patients and cohort.role.gives_feedback:
             raise CannotDo(
                 f"{file}: cohorts.{name}: did you mean {meant!r}? If not, choose a name less like it."
             )
@@ -148,15 +145,15 @@ def load_task(repo: Repo, folder: Path) -> Task:
         )
         for name, part in spec.parts.items()
     }
-    cohorts = {name: _cohort(file, name, keys, parts, spec.limits) for name, keys in spec.cohorts.items()}
     for name, keys in spec.cohorts.items():
         if keys.for_runs:
-            _known(file, f"cohorts.{name}.for_runs", keys.for_runs, cohorts.keys() - {name})
+            _known(file, f"cohorts.{name}.for_runs", keys.for_runs, spec.cohorts.keys() - {name})
         if keys.final:
-            final = _known(
-                file, f"cohorts.{name}.final", keys.final, cohorts.keys() - {name, OFFICIAL, SMOKE}
-            )
-            cohorts[final] = dataclasses.replace(cohorts[final], ranks_runs=True)
+            _known(file, f"cohorts.{name}.final", keys.final, spec.cohorts.keys() - {name, OFFICIAL, SMOKE})
+    cohorts = {
+        name: _cohort(file, name, spec.cohorts[name], role, parts, spec.limits)
+        for name, role in roles_of(spec.cohorts).items()
+    }
     if any(part.sources for part in cohorts[SMOKE].parts.values()):
         raise CannotDo(f"{file}: cohorts.smoke: it must need no download. Use parts without `sources`.")
     solutions = _solutions(folder)
@@ -192,8 +189,8 @@ def load_task(repo: Repo, folder: Path) -> Task:
     _refuse_misspelt_cohorts(task, file)
     listed_records.refuse_unnamed_subjects(task, file)
     sources.refuse_hidden_evaluator(task)
-    for doubt in free_keys.doubts(task, file):
-        _warn_once(doubt)
+    for warning in free_keys.check(task, file):
+        _warn_once(warning)
     return task
 
 

@@ -12,9 +12,8 @@ from ecg_edgebench.paths import Repo
 from ecg_edgebench.results import Published
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.shared import scale
+from ecg_edgebench.task.roles import FINAL, OFFICIAL, SEALED, Role
 from ecg_edgebench.task.spec import CompareSpec, LimitKeys, Pin, PublishedKeys, SameSubject, Source
-
-OFFICIAL, SMOKE, SEALED, FINAL = "official", "smoke", "sealed", "final"
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,8 @@ class CohortSpec:
     limits: LimitKeys
     signal: str | None
     note: str | None
-    final: str | None = None  # the cohort that ranks runs on this one, if that is not the task's `final`
-    for_runs: str | None = None  # the cohort that is packaged in this one's place
-    like_final: Json = field(default_factory=dict)
-    ranks_runs: bool = False  # another cohort names it as its final one
+    like_final: Json
+    role: Role
 
     def with_seconds(self, seconds: float) -> "CohortSpec":
         """The same cohort under another time limit, which every runner and its harness then follow."""
@@ -70,15 +67,6 @@ class CohortSpec:
     @property
     def caveat(self) -> str | None:
         return "The data is synthetic, so the score means nothing." if self.synthetic else self.note
-
-    @property
-    def is_unseen(self) -> bool:
-        """Whether its patients must stay out of everything that a run can reach."""
-        return self.name in (SEALED, FINAL) or self.ranks_runs
-
-    @property
-    def gives_feedback(self) -> bool:
-        return not (self.is_unseen or self.signal)
 
 
 @dataclass(frozen=True)
@@ -109,13 +97,21 @@ class Task:
         return f"/home/workspace/{self.id}"
 
     @property
+    def official(self) -> CohortSpec:
+        return self.cohorts[OFFICIAL]
+
+    @property
     def final(self) -> CohortSpec | None:
-        """The cohort by which runs are ranked."""
-        return self.cohorts.get(FINAL) or self.cohorts.get(SEALED)
+        """The cohort that ranks runs on the official one."""
+        return self.final_for(self.official)
 
     def final_for(self, feedback: CohortSpec) -> CohortSpec | None:
         """The cohort that ranks the runs whose feedback came from this one."""
-        return self.cohorts[feedback.final] if feedback.final else self.final
+        return self.cohorts[feedback.role.final] if feedback.role.final else None
+
+    def unseen_for(self, feedback: CohortSpec) -> list[CohortSpec]:
+        """Its final and its sealed cohort."""
+        return [self.cohorts[name] for name in (feedback.role.sealed, feedback.role.final) if name]
 
     @property
     def splits(self) -> list[tuple[PartSpec, PartSpec]]:
@@ -126,11 +122,9 @@ class Task:
             for role in ("public", "train", "workspace")
             if role in cohort.parts
         ]
-        for unseen in (self.cohorts[name] for name in (SEALED, FINAL) if name in self.cohorts):
-            pairs += [(part, unseen.parts["hidden"]) for part in self.cohorts[OFFICIAL].parts.values()]
-        for feedback in (cohort for cohort in self.cohorts.values() if cohort.final):
-            unseen = self.cohorts[str(feedback.final)]
-            pairs += [(part, unseen.parts["hidden"]) for part in feedback.parts.values()]
+        for feedback in (cohort for name, cohort in self.cohorts.items() if cohort.role.measured_on == name):
+            for unseen in self.unseen_for(feedback):
+                pairs += [(part, unseen.parts["hidden"]) for part in feedback.parts.values()]
         return list({(one.name, other.name): (one, other) for one, other in pairs}.values())
 
     def is_known_flaw(self, one: str, other: str) -> bool:
@@ -157,8 +151,9 @@ class Task:
         return [] if cohort.synthetic else [Published(**figure.model_dump()) for figure in self.published]
 
     def cohort(self, name: str) -> CohortSpec:
-        if found := self.final if name.lower() == FINAL else self.cohorts.get(name.lower()):
+        by_role = {FINAL: self.official.role.final, SEALED: self.official.role.sealed}
+        if found := self.cohorts.get(name.lower()) or self.cohorts.get(by_role.get(name.lower()) or ""):
             return found
-        if name.lower() in (FINAL, SEALED):
+        if name.lower() in by_role:
             raise CannotDo(f"{self.id} has no cohort of patients who gave no feedback. Add `{name}` to it.")
         raise CannotDo(f"{self.id} has no cohort {name!r}. {suggestion(name, self.cohorts)}")

@@ -1,13 +1,12 @@
 """Who sees which of a task's files. Nothing else decides it."""
 
-import functools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ecg_edgebench.errors import CannotDo, progress
+from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
-from ecg_edgebench.paths import PACKAGED_REPO, child
+from ecg_edgebench.paths import Repo, child
 from ecg_edgebench.task.model import Task
 
 TEXT_SUFFIXES = (".py", ".md", ".txt", ".csv", ".json", ".yaml", ".toml")
@@ -16,7 +15,6 @@ PRIVATE_FOLDERS = ("judge", "audit")  # the first is in the judge's image, and t
 # A manifest's `files` and `counts` describe the sources, which also hold hidden records.
 SHIPPED_MANIFEST_KEYS = ("format", "sha256", "arrays", "info")
 PUBLIC_EVALUATOR = "public/evaluator.py"
-ROOMS_MARK = "runtime/scores/scale.py"  # a runtime without it is an earlier one, with no folder for each job
 _NO_CODE = ("workspace", "text", "report")
 
 
@@ -43,22 +41,21 @@ def _tree(folder: Path, prefix: str, without: Iterable[str] = ()) -> dict[str, P
     return {prefix + name.as_posix(): path for name, path in names.items() if name.parts[0] not in skipped}
 
 
-@functools.cache
-def _passed_over(own: Path) -> Path:
-    progress(f"warning: {own} is too old for the packaged kits, so tasks on them get the packaged runtime.")
-    return PACKAGED_REPO / "runtime"
-
-
-def runtime_folder(task: Task) -> Path:
-    own = task.repo.shared("runtime")
-    inherits_a_kit = any(not (task.repo.root / "kits" / kit).exists() for kit in task.kits)
-    return _passed_over(own) if inherits_a_kit and not (own.parent / ROOMS_MARK).exists() else own
+def runtime_folder(repo: Repo) -> Path:
+    """A repo's own copy must read the `task.json` that this release writes."""
+    folder = repo.shared("runtime")
+    if not (folder / "task_json.py").is_file():
+        raise CannotDo(
+            f"{folder} is a copy of an earlier release's. Delete it, and any copy of the packaged kits "
+            "beside it: a task repo inherits both."
+        )
+    return folder
 
 
 def code(task: Task, *private: str) -> dict[str, Path]:
     """The public code of runtime, kits and task, and of each the named private folders."""
     withheld = {*PRIVATE_FOLDERS, *_NO_CODE} - set(private)
-    files = _tree(runtime_folder(task), "runtime/", withheld)
+    files = _tree(runtime_folder(task.repo), "runtime/", withheld)
     for kit in task.kits:
         files["kits/__init__.py"] = task.repo.shared("kits/__init__.py")
         files |= _tree(task.repo.shared(f"kits/{kit}"), f"kits/{kit}/", withheld)
@@ -66,7 +63,8 @@ def code(task: Task, *private: str) -> dict[str, Path]:
         files |= _tree(child(task.folder, name), f"{name}/")
     if "judge" in private:
         files["__main__.py"] = files.pop("runtime/judge/entry.py")
-        if (stand_in := files.pop("runtime/judge/public_evaluator.py", None)) and PUBLIC_EVALUATOR in files:
+        stand_in = files.pop("runtime/judge/public_evaluator.py")
+        if PUBLIC_EVALUATOR in files:
             files.setdefault("judge/evaluator.py", stand_in)
     return files
 
@@ -98,8 +96,8 @@ def _own_tools(task: Task) -> dict[str, Path]:
 def default_tools(task: Task) -> dict[str, Path]:
     """The runtime's loader and scorer, where neither kit nor task has one. The scorer runs the evaluator."""
     private = (child(task.folder, "judge") / "evaluator.py").exists() or PUBLIC_EVALUATOR not in code(task)
-    without = [*_own_tools(task), *["score.py"] * private]
-    return _tree(runtime_folder(task) / "workspace", "", without)
+    without = {*_own_tools(task), "score.py"} if private else _own_tools(task)
+    return _tree(runtime_folder(task.repo) / "workspace", "", without)
 
 
 def agent_sources(task: Task) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from ecg_edgebench.containers import engine
 from ecg_edgebench.delivery import generated
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.files import sha256, to_json, write_atomically
-from ecg_edgebench.harness.running import agents
+from ecg_edgebench.harness import agents
 from ecg_edgebench.harness.session import Graded, Report, Session, delivered_files, open_session
 from ecg_edgebench.judging import data
 from ecg_edgebench.judging.judge import judge_once
@@ -20,7 +20,8 @@ from ecg_edgebench.judging.submissions import pack, require_solution, solution_f
 from ecg_edgebench.results import Agreement, Baseline, Gate, Result, Shortcuts, TaskBaseline, Tried
 from ecg_edgebench.schema import read_stored
 from ecg_edgebench.task.bundles import EVALUATOR_MIB, Package, package
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.roles import OFFICIAL
 from ecg_edgebench.validation import programs, shortcuts
 
 TOLERANCE = 0.05  # of the least gain
@@ -95,7 +96,7 @@ def _measure(client: docker.DockerClient, packaged: Package, folder: Path) -> Ta
         require_solution(task, "starter"),
     )
     with open_session(client, task, folder) as session:
-        images = session.build(task.datasets(packaged.parts))
+        images = session.build(packaged)
         suite = shortcuts.suite(task, cohort)
         progress("Scoring the starter: twice through `sforge eval`, in full in the image, and without Docker")
         with processes.side_by_side(_jobs(client)) as pool:

@@ -33,18 +33,20 @@ def smoke(context: Context) -> str:
 
 
 def evidence(context: Context) -> str:
-    results = [
-        (task, read_full_result(output))
-        for task, outputs in context.judge_outputs.items()
-        for name, output in outputs.items()
-        if name == "starter" or _result(output).valid
-    ]
-    refuse((f"{task}: {r.unsupported}" for task, r in results if r and r.unsupported), "Then generate again.")
-    if unknown := sorted({task for task, result in results if not (result and result.valid)}):
-        raise NotRun(
-            f"No valid result in full came from {', '.join(unknown)}: see `smoke`, and its runtime/."
-        )
-    return "On the synthetic cohort, each score follows from its evidence by the declared metric."
+    refuse(
+        (
+            f"{task}: on {name}, {_result(output).summary!s:.600}"
+            for task, outputs in context.judge_outputs.items()
+            for name, output in outputs.items()
+            if (full := read_full_result(output)) and full.feedback.metrics.get("judge_fault")
+        ),
+        "Have the evaluator return `Outcome(evidence=...)` that suits `score.metric`, and generate again.",
+    )
+    if unscored := [
+        task for task, outputs in context.judge_outputs.items() if not _result(outputs["starter"]).valid
+    ]:
+        raise NotRun(f"The starter of {', '.join(unscored)} got no score: see `smoke`.")
+    return "On the synthetic cohort, each evaluator's evidence gives a score by the declared metric."
 
 
 def loader(context: Context) -> str:

@@ -19,7 +19,8 @@ from ecg_edgebench.files import read_json, temporary_folder
 from ecg_edgebench.judging.runners import Here
 from ecg_edgebench.judging.submissions import Submission, read_submission
 from ecg_edgebench.schema import Stored, parse, read_stored
-from ecg_edgebench.task.model import OFFICIAL, SMOKE, CohortSpec, Task
+from ecg_edgebench.task.model import CohortSpec, Task
+from ecg_edgebench.task.roles import OFFICIAL, SMOKE
 
 ROLES = ("work", "judge")
 MAX_PROBLEMS = 10

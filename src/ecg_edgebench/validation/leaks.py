@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ecg_edgebench.delivery.sforge1 import read_heredoc
 from ecg_edgebench.files import read_text, sha256
 from ecg_edgebench.task import bundles, people, sources
-from ecg_edgebench.task.model import SEALED, PartSpec, Task
+from ecg_edgebench.task.model import PartSpec, Task
 from ecg_edgebench.validation.contents import MAX_BYTES, nested
 from ecg_edgebench.validation.context import Context, NotRun, refuse
 
@@ -103,8 +103,8 @@ def hidden_material(context: Context) -> str:
 def _handed_out_by_another(tasks: list[Task], context: Context) -> Iterator[str]:
     """An agent works on one task, but a model that is trained on one's workspace would know the other's."""
     for giver, hider in itertools.permutations(tasks, 2):
-        cohorts = (context.cohort(hider), hider.final_for(context.cohort(hider)), hider.cohorts.get(SEALED))
-        hidden = {c.parts["hidden"].name: c.parts["hidden"] for c in cohorts if c and not c.synthetic}
+        cohorts = (context.cohort(hider), *hider.unseen_for(context.cohort(hider)))
+        hidden = {c.parts["hidden"].name: c.parts["hidden"] for c in cohorts if not c.synthetic}
         for public, part in itertools.product(
             bundles.parts_in(context.cohort(giver), bundles.AGENT_ROLES), hidden.values()
         ):

@@ -71,7 +71,8 @@ def requirements(context: Context, checks: list[str]) -> str:
     roots, problems = [context.folder, context.tasks[0].repo.root.parent], []
     for row in rows:
         proofs = re.findall("`([^`]+)`", row[2]) if len(row) > 2 else []
-        problems += [f"{row[0]} has no proof"] * (not proofs)
+        if not proofs:
+            problems.append(f"{row[0]} has no proof")
         problems += [
             f"{row[0]}: there is no {proof}" for proof in proofs if not _exists(proof, checks, roots)
         ]

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 
 from ecg_edgebench.files import temporary_folder, write_tree
-from ecg_edgebench.shared import released
 from ecg_edgebench.task import bundles, sources
-from ecg_edgebench.task.model import SMOKE, Task
+from ecg_edgebench.task.model import Task
+from ecg_edgebench.task.roles import SMOKE
 from ecg_edgebench.validation.context import Context, refuse
 
 _OURS = (*sources.PUBLIC_PACKAGES, *sources.PRIVATE_FOLDERS, "dataset")
@@ -18,25 +18,10 @@ _PATH = re.compile(rf"`((?:{'|'.join(sources.PUBLIC_PACKAGES)})/[\w/]+\.py|score
 _IMPORT = re.compile(r"\bfrom ([\w.]+) import (\w+(?:, \w+)*)")
 
 
-def _today(file: str) -> str:
-    """Instructions may name a module of the runtime by its released path."""
-    moved = (
-        released.MOVED.get(file.removeprefix("runtime/").removesuffix(".py"))
-        if file.startswith("runtime/")
-        else None
-    )
-    return f"runtime/{moved.replace('.', '/')}.py" if moved else file
-
-
 def lacking(instructions: str, files: dict[str, str]) -> Iterator[str]:
     """What the instructions name and the files do not hold. solution/ is the agent's to write."""
     for name in _SCRIPT.findall(instructions) + _PATH.findall(instructions):
-        if (
-            _today(name) not in files
-            and name not in files
-            and not name.startswith("solution/")
-            and f"solution/{name}" not in files
-        ):
+        if name not in files and not name.startswith("solution/") and f"solution/{name}" not in files:
             yield name
     if re.search(r"local\s+scorer", instructions, re.IGNORECASE) and not any(
         re.fullmatch(r"[^/]*(score|eval)[^/]*\.py", name) for name in files
@@ -44,10 +29,7 @@ def lacking(instructions: str, files: dict[str, str]) -> Iterator[str]:
         yield "a local scorer, score.py"
     for module, names in _IMPORT.findall(instructions):
         stem = module.replace(".", "/")
-        code = next(
-            (files[n] for n in (f"{stem}.py", f"{stem}/__init__.py", _today(f"{stem}.py")) if n in files),
-            None,
-        )
+        code = files.get(f"{stem}.py", files.get(f"{stem}/__init__.py"))
         if code is not None or module.partition(".")[0] in _OURS:
             for name in names.split(", "):
                 if f"{stem}/{name}.py" not in files and not re.search(rf"\b{name}\b", code or ""):
@@ -82,9 +64,10 @@ def tools(context: Context) -> str:
         ]
         if "score.py" in sources.default_tools(task):
             problems += _default_scorer_fails(task)
-        unscored += [task.id] * ("score.py" not in files)
+        if "score.py" not in files:
+            unscored.append(task.id)
     refuse(problems, "Add the tool under workspace/ or correct TASK.md, and generate again.")
-    return "Each workspace has the tools that its instructions name." + (
-        f" Without a score.py, which {sources.PUBLIC_EVALUATOR} would bring: {', '.join(unscored)}."
-        * bool(unscored)
-    )
+    found = "Each workspace has the tools that its instructions name."
+    if unscored:
+        found += f" Without a score.py, which {sources.PUBLIC_EVALUATOR} would bring: {', '.join(unscored)}."
+    return found

@@ -1,4 +1,4 @@
-"""Runs inside the worker: turns messages into calls of `fit` and `predict`."""
+"""Runs inside the worker: records from messages, and labels into replies."""
 
 from types import ModuleType
 from typing import Any
@@ -7,36 +7,23 @@ import numpy as np
 
 from kits.beats.record import Record
 from runtime.faults import BadAnswer
+from runtime.fitting import FitPredictAdapter
 from runtime.running.wire import Message
 
 
-class Adapter:
+class Adapter(FitPredictAdapter[Record]):
     def __init__(self, submission: ModuleType, protocol: dict[str, Any], files: dict[str, int]) -> None:
-        for name in ("fit", "predict"):
-            if not callable(getattr(submission, name, None)):
-                raise BadAnswer(f"model.py defines no function {name}()")
-        self._submission = submission
+        super().__init__(submission, protocol, files)
         self._classes = list(protocol["classes"])
-        self._train: list[Record] = []
-        self._model: Any = None
 
-    def _record(self, message: Message) -> Record:
+    def _example(self, message: Message) -> Record:
         fields, arrays = message.fields, message.arrays
         labels = np.array(self._classes)[arrays["labels"]] if "labels" in arrays else None
         leads = tuple(fields["leads"])
         return Record(fields["name"], fields["fs"], leads, arrays["signal"], arrays["beats"], labels)
 
-    def add(self, message: Message) -> None:
-        self._train.append(self._record(message))
-
-    def fit(self, message: Message) -> None:
-        train, self._train = self._train, []
-        self._model = self._submission.fit(train)
-
-    def predict(self, message: Message) -> Message:
-        record = self._record(message)
-        beats = len(record.beats)
-        answer = self._submission.predict(self._model, record)
+    def _reply(self, answer: Any, message: Message) -> Message:
+        beats = len(message.arrays["beats"])
         if not (isinstance(answer, list | tuple) or hasattr(answer, "__array__")):
             raise BadAnswer(f"predict() returned a {type(answer).__name__}, not a list, tuple or array")
         if getattr(answer, "ndim", 1) != 1 or any(isinstance(x, list | tuple | np.ndarray) for x in answer):

@@ -13,8 +13,6 @@ from kits.beats.record import Record
 from runtime.parts import Part
 from runtime.scores.conditions import CONDITIONS, Noise
 
-__all__ = ["CONDITIONS", "Conditions"]
-
 QRS_SECONDS = 0.05  # on each side of a beat
 
 

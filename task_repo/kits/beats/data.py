@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -12,8 +11,8 @@ from kits.beats.keys import Protocol
 from kits.beats.record import Record, scored_only
 from runtime.faults import Fault
 from runtime.preparing.build import Build
-from runtime.reading.records import Fetch, in_folder, read_annotations, read_signals
-from runtime.sources.progress import say
+from runtime.reading.records import read_annotations, read_signals
+from runtime.reading.signals import Fetch
 from runtime.subjects import count_subjects
 
 
@@ -28,14 +27,6 @@ def _read(fetch: Fetch, path: str, name: str, protocol: dict[str, Any]) -> tuple
     notes["beats_outside_the_record"] = int(np.count_nonzero((beats < 0) | (beats >= len(signal))))
     # Only until `read_records` has resampled it can a record's rate be a fraction.
     return Record(name, cast(int, signals.fs), leads, signal, beats, labels), +notes
-
-
-def read_wfdb(stem: Path, protocol: dict[str, Any]) -> Record:
-    """Every annotated beat of a record, with the protocol's first lead moved to the front."""
-    record, notes = _read(in_folder(stem.parent), stem.name, stem.name, protocol)
-    for kind, count in notes.items():
-        say(f"  {stem}: {kind.replace('_', ' ')}: {count}")
-    return record
 
 
 def fetch_wfdb(build: Build, name: str | Mapping[str, str]) -> Record:
@@ -56,7 +47,7 @@ def fetch_wfdb(build: Build, name: str | Mapping[str, str]) -> Record:
 
 
 def fetch_records(build: Build) -> Iterator[Record]:
-    """`fetch_wfdb` of each of the part's records, a few at a time."""
+    """Each of the part's records with its beats, from its source and with its files verified."""
     return build.read_each(partial(fetch_wfdb, build), build.records)
 
 

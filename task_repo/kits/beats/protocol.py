@@ -6,26 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.beats.record import Record
+from runtime.fitting import Fitted
 from runtime.running.trial import Trial
 from runtime.running.wire import Arrays, Message
 
 
-class FittedModel:
+class FittedModel(Fitted[Record]):
     """A submission that a confined worker has trained on public records."""
+
+    noun = "record"
 
     def __init__(self, trial: Trial, train: Iterable[Record]) -> None:
         self._classes = np.array(list(trial.protocol["classes"]))
-        self._worker = trial.start()
-        self._worker.stage = "in fit"
-        first = None
-        for record in train:
-            first = first or record
-            self._worker.call(self._message("add", record), public=True)
-        self._worker.call(Message("fit"), public=True)
-        if first:  # the last chance for a whole traceback from predict()
-            self._worker.stage = "in a rehearsal of predict on a training record"
-            self.predict(first.unlabelled("rehearsal"), public=True)
-        self._worker.stage = "in predict"
+        super().__init__(trial, train)
+
+    def _rehearse(self, example: Record) -> None:
+        self.predict(example.unlabelled("rehearsal"), public=True)
 
     def predict(self, record: Record, *, public: bool = False) -> NDArray[np.str_]:
         assert record.labels is None

@@ -1,4 +1,4 @@
-"""Runs inside the worker: turns messages into calls of `fit` and `predict`."""
+"""Runs inside the worker: recordings from messages, and answers into replies."""
 
 import tempfile
 from types import ModuleType
@@ -9,29 +9,25 @@ import numpy as np
 from kits.recordings.recording import Recording, as_target
 from kits.recordings.targets import Targets
 from runtime.faults import BadAnswer
+from runtime.fitting import FitPredictAdapter
 from runtime.running.wire import Message
 
 HELD_BYTES = 128 << 20  # of training signals; more than that go to a file, and are mapped from there
 
 
-class Adapter:
+class Adapter(FitPredictAdapter[Recording]):
     def __init__(self, submission: ModuleType, protocol: dict[str, Any], files: dict[str, int]) -> None:
-        for name in ("fit", "predict"):
-            if not callable(getattr(submission, name, None)):
-                raise BadAnswer(f"model.py defines no function {name}()")
-        self._submission = submission
+        super().__init__(submission, protocol, files)
         self._shape = Targets.of(protocol).shape
-        self._train: list[Recording] = []
         self._mapped = self._held_bytes = 0
-        self._model: Any = None
 
-    def _recording(self, message: Message) -> Recording:
+    def _example(self, message: Message) -> Recording:
         fields, arrays = message.fields, message.arrays
         target = as_target(arrays["target"].reshape(self._shape)) if "target" in arrays else None
         return Recording(fields["name"], fields["fs"], tuple(fields["leads"]), arrays["signal"], target)
 
     def add(self, message: Message) -> None:
-        self._train.append(self._recording(message))
+        super().add(message)
         self._held_bytes += self._train[-1].signal.nbytes
         if self._held_bytes > HELD_BYTES:
             self._map_held()
@@ -47,12 +43,7 @@ class Adapter:
             recording.signal = signal.reshape(recording.signal.shape)
         self._mapped, self._held_bytes = len(self._train), 0
 
-    def fit(self, message: Message) -> None:
-        train, self._train = self._train, []
-        self._model = self._submission.fit(train)
-
-    def predict(self, message: Message) -> Message:
-        answer = self._submission.predict(self._model, self._recording(message))
+    def _reply(self, answer: Any, message: Message) -> Message:
         wanted = f"{self._shape[0]} numbers, one for each label" if self._shape else "one number"
         try:
             values = np.asarray(answer)

@@ -16,12 +16,12 @@ from kits.recordings.synthetic import make_recordings
 from kits.recordings.targets import Targets
 from runtime.faults import Fault
 from runtime.preparing.build import Build
-from runtime.reading.records import is_edf, read_signals
-from runtime.sources.fetch import DOWNLOADS_AT_ONCE, configured_mirror, is_remote
+from runtime.reading.edf_records import is_edf
+from runtime.reading.records import read_signals
+from runtime.sources.fetch import DOWNLOADS_AT_ONCE
+from runtime.sources.mirrors import configured_mirror, is_remote
 from runtime.sources.parallel import in_order
-from runtime.subjects import share_of, subject_key
-
-__all__ = ["recorded", "share_of", "store", "synthetic"]
+from runtime.subjects import subject_key
 
 BLOCK_BYTES = 32 << 20  # signals are stored in blocks, and only the one that is being filled is in memory
 

@@ -7,9 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.parts import Part
-from runtime.preparing.noise import build_noise
-
-__all__ = ["build_noise", "with_noise"]
 
 
 def with_noise(part: Part, fs: int, snr_db: float) -> Callable[[NDArray[Any]], NDArray[np.float32]]:

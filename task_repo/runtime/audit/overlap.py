@@ -40,13 +40,13 @@ def by_convention(part: Part, records: list[dict[str, str]], fs: float | None) -
 
 def _traces(settings: Settings, data: Path, kits: list[str], name: str) -> list[Trace]:
     spec = settings.parts[name]
-    part = Part(data / spec["folder"])
+    part = Part(data / spec.folder)
     for package in ("audit", *(f"kits.{kit}.audit" for kit in kits)):
         module = f"{package}.traces"
         brings_its_own = importlib.util.find_spec(package) and importlib.util.find_spec(module)
         if brings_its_own and (found := resolve(f"{module}:traces")(part)):
             return list(found)
-    return list(by_convention(part, spec["records"], settings.protocol.get("fs")))
+    return list(by_convention(part, spec.records, settings.protocol.get("fs")))
 
 
 def _fingerprints(traces: list[Trace]) -> Iterator[tuple[bytes, str, float]]:
@@ -71,7 +71,7 @@ def main(data: str, kits: str, *pairs: str) -> None:
         named = {digest: name for digest, name, _ in prints[one]}
         same = {(named[digest], name): seconds for digest, name, seconds in prints[other] if digest in named}
         same |= same_recordings(traces[one], traces[other])
-        if settings.parts[one]["sources"] == settings.parts[other]["sources"]:
+        if settings.parts[one].sources == settings.parts[other].sources:
             of_subject: dict[str | None, list[str]] = {}
             for trace in traces[one]:
                 of_subject.setdefault(trace.subject, []).append(trace.name)
@@ -79,7 +79,7 @@ def main(data: str, kits: str, *pairs: str) -> None:
             same = {(name, t.name): 0.0 for t in people for name in of_subject.get(t.subject, [])} | same
         found += [{"parts": [one, other], "records": pair, "seconds": s} for pair, s in sorted(same.items())]
     compared = {
-        name: [len(comparable(own)), len(own) or len(settings.parts[name]["records"])]
+        name: [len(comparable(own)), len(own) or len(settings.parts[name].records)]
         for name, own in traces.items()
     }
     print(json.dumps({"compared": compared, "found": found}))

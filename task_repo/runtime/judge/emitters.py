@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from runtime.files import replacing
 from runtime.judge.result import Judgement
 
 # SForge also takes any line that starts with a brace for a result, so this one starts with words.
@@ -21,11 +22,8 @@ def _one_line(content: dict[str, Any]) -> str:
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)
-    partial.write_text(_one_line(content), encoding="utf-8")
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(_one_line(content), encoding="utf-8")
 
 
 def _print_for_host(result: Judgement) -> None:

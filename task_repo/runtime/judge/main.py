@@ -10,13 +10,14 @@ import time
 from pathlib import Path
 from typing import get_args
 
+from runtime.confinement.required import Place
 from runtime.faults import Fault, Rejected, located
 from runtime.judge.emitters import EMITTERS
 from runtime.judge.result import Judgement
 from runtime.parts import part_digest
 from runtime.running import lifeline
 from runtime.running.submission import digest, folder_members, refusal, select
-from runtime.running.trial import Place, open_trial
+from runtime.running.trial import open_trial
 from runtime.scores.outcome import score_outcome
 from runtime.settings import ROOT, Cohort, load_settings, resolve
 
@@ -63,7 +64,7 @@ def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
     settings = load_settings()
     cohort = settings.cohort(arguments.data)
     result.task, result.cohort, result.scale = settings.task, cohort.name, settings.scale
-    result.identity = dict(settings.split.get("identity", {}))
+    result.identity = dict(settings.identity)
     result.identity["data_sha256"] = _data_digest(cohort)
     if arguments.refused:
         raise refusal(arguments.refused)
@@ -84,7 +85,7 @@ def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
             result.isolation, result.out_of_time = trial.isolation, trial.seconds_left < 0
             result.memory_share = trial.memory_share
             result.log = "".join(worker.log for worker in trial.workers)
-    if unread := [role for role in settings.split.get("must_read", []) if role not in roles.read]:
+    if unread := [role for role in settings.must_read if role not in roles.read]:
         raise Fault(
             f"task.yaml gives a cohort a part of its own as `{unread[0]}`, but the evaluator ignores it. "
             f'Remove the key, or have the evaluator read `cohort.part("{unread[0]}")`.'

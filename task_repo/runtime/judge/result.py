@@ -84,7 +84,6 @@ class Judgement:
             "summary": self.summary(to_agent=False),
             "gates": self.gates(to_agent=False),
             "metrics": scored.metrics if scored else {},
-            "unsupported": scored and scored.unsupported,
             "isolation": self.isolation,
             "seconds": round(self.seconds, 2),
             "memory_share": round(self.memory_share, 3),

@@ -1,6 +1,5 @@
 """Folds for a task whose layout no kit knows: some records as a part, and the folds' evidence."""
 
-import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -79,27 +78,34 @@ def write_subset(part: Part, records: Sequence[Mapping[str, str]], kept: Sequenc
     (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def joined(folds: Sequence[Evidence]) -> tuple[Evidence, dict[str, Any]]:
-    """The rows of all folds as one evidence, and the same as arrays to save."""
+def joined(folds: Sequence[Evidence]) -> Evidence:
+    """The rows of all folds as one evidence."""
 
     def rows(name: str) -> list[Any]:
         return [row for fold in folds for row in getattr(fold, name)]
 
     first = folds[0]
-    fields: dict[str, Any] = {
-        name: rows(name) for name in ("subjects", "groups") if getattr(first, name) is not None
-    }
+    subjects = None if first.subjects is None else rows("subjects")
+    groups = None if first.groups is None else rows("groups")
     if isinstance(first, Totals):
         sums = dict(zip(first.sums, np.concatenate([fold.columns[0] for fold in folds]).T, strict=True))
-        return Totals(sums, **fields), sums | fields
+        return Totals(sums, subjects, groups)
     if isinstance(first, Counts):
-        fields["counts"] = np.array(rows("counts"))
-        return dataclasses.replace(first, **fields), fields
-    answers, arrays = Answers(rows("true"), rows("predicted"), **fields), dict(fields)
-    for name, column in zip(("true", "predicted"), answers.columns, strict=True):
-        arrays |= (
-            {f"{name}.{at}": row for at, row in enumerate(column)}
-            if column.dtype == object
-            else {name: column}
-        )
-    return answers, arrays
+        return Counts(np.array(rows("counts")), first.classes, subjects, groups)
+    return Answers(rows("true"), rows("predicted"), subjects, groups)
+
+
+def as_arrays(evidence: Evidence) -> dict[str, Any]:
+    """To save. Signals of unequal lengths each get a name of their own."""
+    named = {"subjects": evidence.subjects, "groups": evidence.groups}
+    arrays: dict[str, Any] = {name: rows for name, rows in named.items() if rows is not None}
+    if isinstance(evidence, Totals):
+        return arrays | dict(evidence.sums)
+    if isinstance(evidence, Counts):
+        return arrays | {"counts": evidence.counts}
+    for name, column in zip(("true", "predicted"), evidence.columns, strict=True):
+        if column.dtype == object:
+            arrays |= {f"{name}.{at}": row for at, row in enumerate(column)}
+        else:
+            arrays[name] = column
+    return arrays

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from runtime.faults import Fault, Rejected
+from runtime.files import replacing
 from runtime.running.submission import MARK, SOURCE_SUFFIXES, folder_members, select
 from runtime.running.trial import Trial, open_trial
 from runtime.scores.evidence import Evidence
@@ -70,7 +71,7 @@ def subject_folds(subjects: Sequence[str], request: Request, names: Sequence[str
 def local_trial(request: Request) -> Iterator[Trial]:
     """A trial of the solution under the judge's limits, after which the end of its output is shown."""
     settings = load_settings()
-    with open_trial(settings, settings.cohort().limits, request.solution) as trial:
+    with open_trial(settings, settings.limits, request.solution) as trial:
         try:
             yield trial
         finally:
@@ -79,10 +80,9 @@ def local_trial(request: Request) -> Iterator[Trial]:
                 print(worker.log, end="", file=sys.stderr)
 
 
-def scored(evidence: Evidence, metric: str | None = None) -> Scorer:
-    """As the judge scores it. By default with the task's metric."""
-    scale = load_settings().scale
-    return scorer_of(evidence, metric or scale.metric or "f1_macro", scale)
+def scored(evidence: Evidence) -> Scorer:
+    """As the judge scores it."""
+    return scorer_of(evidence, load_settings().scale)
 
 
 def _show_groups(scorer: Scorer) -> None:
@@ -94,16 +94,16 @@ def _interval(scorer: Scorer) -> str:
     return scorer.scale.show_interval(scorer.interval or (np.nan, np.nan))
 
 
-def show_final(evidence: Evidence, metric: str | None = None) -> None:
+def show_final(evidence: Evidence) -> None:
     """`evidence` is of the held-out patients under the conditions of the final score."""
-    _show_groups(scorer := scored(evidence, metric))
+    _show_groups(scorer := scored(evidence))
     shown = scorer.scale.show(scorer.score)
     print(f"Estimated final score: {shown} (95% interval over patients: {_interval(scorer)})\n")
 
 
-def show(evidence: Evidence, metric: str | None = None) -> None:
-    _show_groups(scorer := scored(evidence, metric))
-    name, patients = metric or scorer.scale.metric or "f1_macro", len(scorer.subjects)
+def show(evidence: Evidence) -> None:
+    _show_groups(scorer := scored(evidence))
+    name, patients = scorer.scale.metric_name, len(scorer.subjects)
     print(f"{name} over {patients} patients, with the 95% interval {_interval(scorer)}")
     print(f"Cross-validated score: {scorer.score:.{scorer.scale.stored_digits}f}")
 
@@ -124,11 +124,9 @@ def run_folds(run: Callable[[Fold], Value], folds: Sequence[Fold], request: Requ
 
 def save_arrays(file: Path, arrays: Mapping[str, Any]) -> None:
     """Whole or not at all. `numpy.load` reads them back by these names."""
-    partial = file.with_name(f".{file.name}.partial")
     try:
-        with partial.open("wb") as stream:
+        with replacing(file) as partial, partial.open("wb") as stream:
             np.savez_compressed(stream, **arrays)
-        partial.replace(file)
     except OSError as error:
         raise Fault(f"Cannot write {file}: {error.strerror}. Check its folder and the free space.") from error
 
@@ -139,7 +137,7 @@ def save_predictions(request: Request, arrays: Mapping[str, Any]) -> None:
 
 
 def _warn_of_saved_weights(request: Request) -> None:
-    files = select(folder_members(request.solution), load_settings().cohort().limits)
+    files = select(folder_members(request.solution), load_settings().limits)
     if saved := [name for name in files if not name.lower().endswith(SOURCE_SUFFIXES) and name != MARK]:
         print(
             f"warning: if {saved[0]} holds weights that you trained, the folds test on patients whom they "
@@ -149,17 +147,17 @@ def _warn_of_saved_weights(request: Request) -> None:
         )
 
 
-def reporting(work: Callable[[], None]) -> int:
-    """The exit status of a local scorer's work, with its failure in plain words."""
+@contextlib.contextmanager
+def exiting_on_failure() -> Iterator[None]:
+    """Tells a local scorer's failure in plain words."""
     try:
-        work()
+        yield
     except Rejected as rejected:
         print(f"INVALID (gate {rejected.gate}): {rejected.explain(to_agent=False)}")
-        return 1
+        sys.exit(1)
     except Fault as fault:
         print(f"error: {fault}\n{fault.notes}".strip(), file=sys.stderr)
-        return 2
-    return 0
+        sys.exit(2)
 
 
 def main(
@@ -195,12 +193,10 @@ def main(
     request = Request(**vars(parser.parse_args()))
     if request.folds not in folds or request.seed < 0 or request.jobs < 1:
         parser.error(f"--folds must be from {allowed}, --seed 0 or more, and --jobs 1 or more")
-
-    def work() -> None:
+    with exiting_on_failure():
         if holds_out and not (request.hold_out or request.check):
             _warn_of_saved_weights(request)
         cross_validate(request)
-        if request.check:
-            print("The interface is in order: 3 of 3 gates passed.")
-
-    return reporting(work)
+    if request.check:
+        print("The interface is in order: 3 of 3 gates passed.")
+    return 0

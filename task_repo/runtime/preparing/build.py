@@ -4,30 +4,25 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from tqdm import tqdm
 
 from runtime.faults import Fault, Missing
 from runtime.parts import FORMAT, MANIFEST, array_digest, part_digest
 from runtime.reading.signals import RESCALED
 from runtime.settings import Settings
-from runtime.sources.fetch import (
-    DOWNLOADS_AT_ONCE,
-    Fetcher,
-    Forbidden,
-    configured_mirror,
-    file_digest,
-    is_remote,
-)
+from runtime.sources.fetch import DOWNLOADS_AT_ONCE, Fetcher, Forbidden, file_digest
+from runtime.sources.mirrors import configured_mirror, is_remote
 from runtime.sources.parallel import in_order
-from runtime.sources.progress import Meter, Pace, megabytes, say
+from runtime.sources.progress import QUIET, byte_meter, say
 from runtime.sources.raw_files import SCRATCH
 from runtime.subjects import aliases, short_names
+from runtime.task_json import PinnedFile
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -53,37 +48,37 @@ class Build:
         spec = settings.parts[name]
         self.name = name
         self.protocol = settings.protocol
-        self.sources: list[str] = spec["sources"]
-        self.records: list[dict[str, str]] = spec["records"]
-        self.options: dict[str, Any] = spec["options"]
+        self.sources = spec.sources
+        self.records = spec.records
+        self.options = spec.options
         self.info: dict[str, Any] = {}  # stored in the manifest, and covered by the part's digest
         self.counts: dict[str, Any] = {}  # shown to maintainers, and recorded in the ledger
         self.scratch = downloads / SCRATCH  # shared by one run's parts; outlives a failed run
         self.if_not_pinned = ""  # the builder's own explanation of a part that differs from its pin
         self.fetched: dict[str, Path] = {}  # by their names in a mirror
         self.true_subjects: list[str] = []  # for the check of the split, and for no image
-        self._aliased = bool(spec.get("aliased"))
+        self._aliased = spec.aliased
         self._folder = folder
-        self._pin: dict[str, Any] | None = spec["pin"]
-        self._paths = {source: settings.sources[source]["path"] for source in self.sources}
-        self._fetcher = fetcher or Fetcher(settings.sources, downloads, keep_partial=True)
+        self._pin = spec.pin
+        self._paths = {source: settings.sources[source].path for source in self.sources}
+        self._fetcher = fetcher or Fetcher(settings.sources, downloads)
         # An earlier try may have fetched a file that its publisher has corrected since.
-        self._afresh = bool(spec.get("being_pinned"))
+        self._afresh = spec.being_pinned
         self._remote = is_remote(configured_mirror())
         self._notes: dict[str, dict[str, int]] = {}
-        self._files: dict[str, dict[str, Any]] = {}
+        self._files: dict[str, PinnedFile] = {}
         self._arrays: dict[str, str] = {}
         self._allocated: dict[str, np.memmap[Any, Any]] = {}
 
     def fetch(self, source: str, file: str) -> Path:
         """A source file, checked against its pinned SHA-256. Files of one source lie side by side."""
         name = f"{self._paths[source]}/{file}"
-        if self._pin and name not in self._pin["files"]:
+        if self._pin and name not in self._pin.files:
             raise Missing(f"{name} has no pin. Delete pins/{self.name}.json and run `data --pin` to add it.")
-        pin = self._pin and self._pin["files"][name]
+        pin = self._pin.files[name] if self._pin else None
         path = self.fetched[name] = self._fetcher.get(source, file, pin, afresh=self._afresh)
         if self._pin is None and name not in self._files:
-            self._files[name] = {"sha256": file_digest(path), "size": path.stat().st_size}
+            self._files[name] = PinnedFile(file_digest(path), path.stat().st_size)
         return path
 
     def fetch_unpinned(self, source: str, file: str) -> Path:
@@ -168,19 +163,12 @@ class Build:
         return self._allocated[name]
 
     def progress(self, items: Sequence[Item]) -> Iterator[Item]:
-        pace, before = Pace(self.name), self._fetcher.downloaded_bytes
-        for done, item in enumerate(items):
-            downloaded = self._fetcher.downloaded_bytes - before
-            state = f"{done} of {len(items)}" + (
-                f", {megabytes(downloaded)} downloaded" if downloaded else ""
-            )
-            pace.show(state, done, len(items) - done)
-            yield item
+        yield from tqdm(items, f"  {self.name}", unit="", **QUIET)
 
-    def _pinned_files(self) -> list[tuple[str, str, dict[str, Any]]]:
+    def _pinned_files(self) -> list[tuple[str, str, PinnedFile]]:
         """Each with its source, its path there, and its hash and size."""
         files = []
-        for name, pin in (self._pin["files"] if self._pin else {}).items():
+        for name, pin in (self._pin.files if self._pin else {}).items():
             sources = [source for source, folder in self._paths.items() if name.startswith(f"{folder}/")]
             if len(sources) == 1:  # else only the builder knows whose file it is
                 files.append((sources[0], name.removeprefix(f"{self._paths[sources[0]]}/"), pin))
@@ -188,7 +176,7 @@ class Build:
 
     def try_sources(self) -> None:
         """Fetch a small file of each source, as far as one is known before the builder runs."""
-        by_size = sorted(self._pinned_files(), key=lambda pinned: -pinned[2]["size"])
+        by_size = sorted(self._pinned_files(), key=lambda pinned: -pinned[2].size)
         for source, (file, pin) in {source: (file, pin) for source, file, pin in by_size}.items():
             self._fetcher.get(source, file, pin)
         if self._pin is None and self._remote and self.records and len(self.sources) == 1:
@@ -198,16 +186,8 @@ class Build:
     def download_pinned(self) -> None:
         """All at once, so that a builder that asks for one file after another does not wait for each."""
         files = self._pinned_files() if self._remote else []
-        meter = Meter(self.name, sum(pin["size"] for *_, pin in files))
-        with ThreadPoolExecutor(1) as meanwhile:
-            if any(file.endswith(".hea") for _, file, _ in files):
-                meanwhile.submit(
-                    __import__, "runtime.reading.wfdb_library"
-                )  # slow, and the network leaves us time
-            for _ in in_order(
-                lambda file: self._fetcher.get(*file, meter), files, DOWNLOADS_AT_ONCE, len(files)
-            ):
-                pass
+        with byte_meter(self.name, sum(pin.size for *_, pin in files)) as meter:
+            list(in_order(lambda file: self._fetcher.get(*file, meter), files, DOWNLOADS_AT_ONCE, len(files)))
 
     def _vouched_for(self) -> set[str]:
         """The files that are as their publisher's own list of hashes says."""
@@ -218,7 +198,7 @@ class Build:
                 for line in listed.read_text(errors="replace").splitlines():
                     digest, _, file = line.strip().partition(" ")
                     name = f"{folder}/{file.lstrip(' *').removeprefix('./')}"
-                    if self._files.get(name, {}).get("sha256") == digest.lower():
+                    if name in self._files and self._files[name].sha256 == digest.lower():
                         found.add(name)
         return found
 
@@ -240,12 +220,12 @@ class Build:
             array.flush()
             self._arrays[name] = array_digest(array)
         digest = part_digest(self._arrays, self.info)
-        if self._pin and digest != self._pin["sha256"]:
-            for name in self.fetched.keys() - self._pin["files"].keys():
+        if self._pin and digest != self._pin.sha256:
+            for name in self.fetched.keys() - self._pin.files.keys():
                 self._fetcher.forget(self.fetched[name])
             raise Fault(
                 f"The prepared part {self.name} is not the pinned one: expected SHA-256 "
-                f"{self._pin['sha256']}, got {digest}. {f'{self.if_not_pinned} '.lstrip()}If you changed its "
+                f"{self._pin.sha256}, got {digest}. {f'{self.if_not_pinned} '.lstrip()}If you changed its "
                 f"records or builder on purpose, delete pins/{self.name}.json and run `data --pin`."
             )
         if len(rescaled := self._notes.pop(RESCALED, {})) > self.counts.get("records", len(self.records)) / 2:
@@ -258,13 +238,14 @@ class Build:
             self.counts.setdefault("notes", {})[kind] = {"count": total, "records": len(names)}
             more = f" and {len(names) - 3} more" if len(names) > 3 else ""
             say(f"  {self.name}: {kind.replace('_', ' ')}: {total}, in {', '.join(names[:3])}{more}")
+        files = self._pin.files if self._pin else self._files
         manifest = {
             "format": FORMAT,
             "sha256": digest,
             "arrays": self._arrays,
             "info": self.info,
             "counts": self.counts,
-            "files": self._pin["files"] if self._pin else self._files,
+            "files": {name: vars(file) for name, file in files.items()},
         }
         if self._aliased and self.true_subjects and not in_image:
             manifest["true_subjects"] = self.true_subjects

@@ -6,21 +6,10 @@ from pathlib import Path
 
 from runtime.faults import Fault, Missing
 from runtime.reading.edf_records import is_edf, read_edf
-from runtime.reading.signals import MAX_SAMPLES, Annotations, Fetch, Lead, Signals, Unreadable
+from runtime.reading.signals import Fetch, Signals
 from runtime.reading.wfdb_records import read_annotations, read_wfdb
 
-__all__ = [
-    "MAX_SAMPLES",
-    "Annotations",
-    "Fetch",
-    "Lead",
-    "Signals",
-    "Unreadable",
-    "in_folder",
-    "is_edf",
-    "read_annotations",
-    "read_signals",
-]
+__all__ = ["in_folder", "read_annotations", "read_signals"]
 
 
 def in_folder(folder: Path) -> Fetch:

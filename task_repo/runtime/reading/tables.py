@@ -12,10 +12,8 @@ from pathlib import Path
 import webencodings
 
 from ..faults import Fault
-from ..subjects import count_subjects, subject_key
+from ..subjects import subject_key
 from .cells import identifier, refuse_rounded_ids
-
-__all__ = ["Row", "count_subjects", "read_records", "read_table", "subject_key"]
 
 MAX_TABLE_BYTES = 64 << 20
 MAX_RECORDS_BYTES = 4 << 20  # a part's records are copied into its image's task.json
@@ -104,8 +102,6 @@ def _lines(path: Path, limit: int, errors: str) -> dict[int, str]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Fault(f"{path}, line {line}: this is not UTF-8 text. Save it as CSV in UTF-8.") from error
-    if "\0" in text:
-        raise Fault(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as CSV in UTF-8.")
     return {number: f"{line}\n" for number, line in enumerate(text.splitlines(), 1) if line.strip(",;\t ")}
 
 

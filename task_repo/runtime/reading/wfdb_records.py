@@ -55,7 +55,7 @@ def read_annotations(fetch: Fetch, signals: Signals, extension: str = "atr") -> 
 
 def _annotations_in(file: Path, signals: Signals) -> Annotations:
     """They may count time at a rate of their own."""
-    from runtime.reading.wfdb_library import wfdb
+    import wfdb  # slow to import
 
     with blaming(signals.name), _staged({"r.atr": file}) as stem, decoding("wfdb", file.name):
         stored = wfdb.rdann(str(stem), "atr", return_label_elements=["label_store"])
@@ -72,7 +72,7 @@ def _read_leads(
     fetch: Fetch, folder: str, header: Header, gain: float | None, notes: Counter[str]
 ) -> list[Lead | str]:
     """Of a channel that is no voltage, only the name."""
-    from runtime.reading.wfdb_library import wfdb
+    import wfdb  # slow to import
 
     if not header.leads:
         return []
@@ -142,7 +142,7 @@ def _read_segments(
 
 
 def _names(header: Header) -> list[str]:
-    from runtime.reading.wfdb_library import wfdb
+    import wfdb  # slow to import
 
     with _staged({}) as stem, decoding("wfdb", "its layout"):
         _write_header(stem, header, {line.file: "~" for line in header.leads})

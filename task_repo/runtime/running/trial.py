@@ -21,10 +21,8 @@ from runtime.running.allowance import Allowance, Passed, Share
 from runtime.running.submission import folder_members, select, write_files
 from runtime.running.wire import Message
 from runtime.running.worker import Worker
-from runtime.scores.evidence import Outcome
-from runtime.settings import ROOT, Limits, Settings
-
-__all__ = ["Outcome", "Place", "Talks", "Trial", "open_trial"]
+from runtime.settings import ROOT, Settings
+from runtime.task_json import Limits
 
 Value = TypeVar("Value")
 Talks = Mapping[str, Callable[[Worker], Value]]
@@ -51,8 +49,8 @@ class Trial:
         self.isolation: dict[str, bool] = {}
         self.workers: list[Worker] = []
         self._adapter = settings.adapter
-        self._closed: list[str] = settings.split.get("closed", [])
-        self._shares: int = settings.split["limits"]["cpus"]  # the task's own, whatever a harness gives
+        self._closed = settings.closed
+        self._shares = settings.limits.cpus  # the task's own, whatever a harness gives
         self._folder = folder
         self._code = folder / "code"
         self._submission = self.private / "submission"
@@ -271,7 +269,8 @@ def _become_undumpable() -> None:
 def _copy_code(target: Path, packages: list[str], withheld: list[str]) -> None:
     for package in packages:
         if (ROOT / package).is_dir():
-            shutil.copytree(ROOT / package, target / package, ignore=shutil.ignore_patterns(*withheld))
+            skipped = shutil.ignore_patterns("__pycache__", *withheld)
+            shutil.copytree(ROOT / package, target / package, ignore=skipped)
 
 
 @contextlib.contextmanager
@@ -285,5 +284,5 @@ def open_trial(
     with scratch.blaming_a_full_disk():
         folder = Path(tempfile.mkdtemp(prefix="ecg-trial-")).resolve()
         with contextlib.closing(Trial(settings, limits, folder, place)) as trial:
-            trial.take(submission, **settings.split["worker_code"])
+            trial.take(submission, settings.worker_packages, settings.private_folders)
             yield trial

@@ -21,12 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.confinement.guards import Cell
-from runtime.faults import BadAnswer, Cause, Fault, Gate, Rejected, printable
+from runtime.faults import Cause, Fault, Gate, Rejected, printable
 from runtime.running import lifeline, native, scratch
 from runtime.running.allowance import Passed
 from runtime.running.wire import Message, WireError, decode, encode
-
-__all__ = ["BadAnswer", "Worker"]
 
 POLL_MILLISECONDS = 50
 MAX_LOG_BYTES = 8 << 10

@@ -145,17 +145,11 @@ class Outcome:
         evidence: `Counts`, `Answers` or `Totals`. The judge computes the score from it, by the task's metric.
         feedback: All that the agent learns beside the score. Keep it coarse.
         metrics: Figures for maintainers, as JSON. The agent never gets them.
-        score: The evaluator's own figure, if it has one. It must follow from the evidence.
-        counts, classes, average: The evidence for a "macro" or "micro" F1, with one subject in each row.
 
     >>> Outcome(evidence=Answers(np.array([61, 70]), np.array([64.5, 66.0]))).feedback
     {}
     """
 
-    score: float | None = None
+    evidence: Evidence
     feedback: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
-    counts: Array | None = None
-    classes: Sequence[str] = ()
-    average: str = "macro"
-    evidence: Evidence | None = None

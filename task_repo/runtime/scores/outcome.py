@@ -2,7 +2,6 @@
 
 import json
 import math
-import numbers
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,16 +10,9 @@ import numpy as np
 from runtime.faults import Fault
 from runtime.scores.evidence import Answers, Counts, Evidence, Outcome, Totals
 from runtime.scores.metrics import METRICS, Metric
-from runtime.scores.released import evidence_of, metric_name
 from runtime.scores.scale import ABSENT_CLASS, BOUND, Scale
 from runtime.scores.scorer import Scorer
 from runtime.settings import resolve
-
-ROUNDING = 0.05  # of the least gain: how far an evaluator's own score may lie from its evidence's
-_DECLARE = (
-    "Declare the metric under `score` in task.yaml, and return `Outcome(evidence=...)` from the evaluator; "
-    'or give `counts` whose F1, averaged as "macro" or "micro", is the score.'
-)
 
 
 @dataclass(frozen=True)
@@ -28,8 +20,7 @@ class Score:
     score: float
     feedback: dict[str, Any]
     metrics: dict[str, Any]
-    resamples: dict[str, Any] | None = None  # for paired gains
-    unsupported: str | None = None  # why the score has no interval, and the fix
+    resamples: dict[str, Any]  # for paired gains
 
 
 def _plain(content: object, name: str) -> dict[str, Any]:
@@ -60,10 +51,13 @@ def _undefined_for_any_answer(evidence: Evidence, metric: Metric) -> bool:
     return bool(Scorer(replace(evidence, predicted=evidence.true), metric).undefined_groups)
 
 
-def scorer_of(evidence: Evidence | None, name: str, scale: Scale) -> Scorer:
+def scorer_of(evidence: Evidence, scale: Scale) -> Scorer:
     """The one way from evidence to a score, for the judge and for every local scorer."""
-    if evidence is None:
-        raise Fault("The evaluator handed over no evidence.")
+    if not isinstance(evidence, Evidence):
+        raise Fault(
+            "The evaluator handed over no evidence. Give its `Outcome` `Counts`, `Answers` or `Totals`."
+        )
+    name = scale.metric_name
     if name in METRICS:
         _require_suitable(evidence, name)
     metric = METRICS[name] if name in METRICS else Metric(resolve(name))
@@ -114,33 +108,24 @@ def _resamples(scorer: Scorer, name: str) -> dict[str, Any]:
     return found
 
 
-def _checked(score: object, scale: Scale) -> float:
+def _checked(score: float, scale: Scale) -> float:
     low, high = (0, 100) if scale.percent else (-BOUND, BOUND)
-    if not isinstance(score, numbers.Real) or not low <= float(score) <= high:
+    if not low <= score <= high:
         raise Fault(
-            f"The evaluator gave the score {score!r:.40}. It must be a number between {low:g} and {high:g}. "
+            f"The metric gave the score {score:g}. It must lie between {low:g} and {high:g}. "
             "For a score in another unit, declare it under `score` in task.yaml."
         )
-    return scale.rounded(float(score))
+    return scale.rounded(score)
 
 
 def score_outcome(outcome: object, scale: Scale) -> Score:
     if not isinstance(outcome, Outcome):
         raise Fault(f"The evaluator returned a {type(outcome).__name__}. It must return an `Outcome`.")
     feedback, metrics = _plain(outcome.feedback, "feedback"), _plain(outcome.metrics, "metrics")
-    name = metric_name(outcome, scale)
-    stated = None if outcome.score is None else _checked(outcome.score, scale)
-    try:
-        scorer = scorer_of(evidence_of(outcome), name, scale)
-        if stated is not None and abs(stated - scorer.score) > ROUNDING * scale.least_gain:
-            raise Fault(f"The score {stated:g} is not the {name} of its evidence, which is {scorer.score:g}.")
-    except Fault as fault:
-        if stated is None:
-            raise
-        return Score(stated, feedback, metrics, unsupported=f"{fault} {_DECLARE}")
+    name, scorer = scale.metric_name, scorer_of(outcome.evidence, scale)
     _refuse_absent_classes(scorer, name)
     if scorer.undefined_groups:
         message = f"The metric {name} is undefined for its answers, which counts as {scale.worst:g}."
         metrics["flags"] = [*metrics.get("flags", []), {"id": "undefined_metric", "message": message}]
-    score = _checked(scorer.score, scale) if stated is None else stated
+    score = _checked(scorer.score, scale)
     return Score(score, feedback, metrics | _plain(scorer.figures(), "classes"), _resamples(scorer, name))

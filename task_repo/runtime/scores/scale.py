@@ -14,13 +14,17 @@ BOUND = 1e9  # every valid score lies inside it, so that an invalid result can l
 
 @dataclass(frozen=True)
 class Scale:
-    metric: str | None = None  # a built-in name or package.module:function; None is F1, as the counts say
+    metric: str | None = None  # a built-in name or package.module:function
     direction: Literal["maximize", "minimize"] = "maximize"
     least_gain: float = 1.0
     unit: str = "%"
     worst: float = 0  # what a harness rescales to 0
     best: float = 100  # and to 100
     log: bool = False  # equal ratios count alike, as for a compression ratio
+
+    @property
+    def metric_name(self) -> str:
+        return self.metric or "f1_macro"
 
     @property
     def sign(self) -> int:

@@ -11,12 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from ..faults import Fault
-from .evidence import Answers, Counts, Evidence, Outcome, Totals
+from .evidence import Counts, Evidence, Totals
 from .metrics import Array, Floats, Metric, f1
 from .scale import BOUND, Scale
 from .terms import of_counts, terms_of
-
-__all__ = ["Answers", "Counts", "Outcome", "Scorer", "f1", "interval"]
 
 SEED = 0
 RESAMPLES = 2000  # of counts and totals, which cost next to nothing

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import requests
 from urllib3 import BaseHTTPResponse, Retry, exceptions
 
 from runtime.faults import Fault
@@ -68,6 +69,7 @@ class Download:
 
     def __init__(self, partial: Path, limit: int, meter: Meter, check: Callable[[Path], None] | None) -> None:
         self._partial, self._limit, self._meter, self._check = partial, limit, meter, check
+        self._metered = 0
 
     def run(self, addresses: list[Address]) -> Address:
         """Fill the partial file, and give the address that served."""
@@ -99,7 +101,8 @@ class Download:
         if response.status == 416 or (size and encoded) or not fits:
             self._partial.unlink(missing_ok=True)
             raise _Hiccup("the server cannot go on from where the download stopped")
-        whole = size + response.length_remaining if response.length_remaining and not encoded else None
+        if self._meter.total is None and response.length_remaining and not encoded:
+            self._meter.total = size + response.length_remaining
         began = time.monotonic()
         with self._partial.open("ab" if size else "wb") as stream:
             while chunk := response.read1(1 << 20, decode_content=encoded):
@@ -108,7 +111,8 @@ class Download:
                 if size > self._limit:
                     self._partial.unlink()
                     raise NotServed(f"the server sent more than {self._limit} bytes")
-                self._meter.update(str(self._partial), size, len(chunk), whole)
+                self._meter.update(size - self._metered)
+                self._metered = size
                 periods = (time.monotonic() - began) / SLOW_SECONDS
                 if has_alternative and periods > 1 and size - start < periods * SLOW_BYTES:
                     raise _Hiccup("the server is slow")
@@ -187,8 +191,8 @@ def _answer(url: str, headers: dict[str, str], *, pinned: bool = True) -> Iterat
             f"it redirects to {error}, which is not encrypted, and no pin vouches for the file. "
             "Have the server stay on HTTPS, or use a mirror"
         ) from error
-    except exceptions.HTTPError as error:
-        cause = error.original_error if isinstance(error, exceptions.ProxyError) else error
+    except (requests.RequestException, exceptions.HTTPError) as error:
+        cause = _root_cause(error)
         if untrusted := [reason for reason in cause.args if isinstance(reason, ssl.SSLCertVerificationError)]:
             raise Misconfigured(
                 f"its certificate is not trusted ({untrusted[0].verify_message}). If your institution has "
@@ -198,12 +202,20 @@ def _answer(url: str, headers: dict[str, str], *, pinned: bool = True) -> Iterat
             raise Misconfigured(_PROXY_LOGIN) from error
         if (
             (isinstance(cause, exceptions.NameResolutionError) and host not in _answered)  # no network
-            or isinstance(cause, exceptions.LocationValueError | exceptions.DecodeError)
+            or isinstance(cause, ValueError | exceptions.DecodeError | requests.TooManyRedirects)
             or "Tunnel connection failed: 4" in str(cause)  # the proxy forbids it
         ):
             raise NotServed(str(cause)) from error
         cut = isinstance(cause, exceptions.ProtocolError)
         raise _Hiccup("the download was cut off" if cut else str(cause)) from error
+
+
+def _root_cause(error: Exception) -> Exception:
+    if isinstance(error, requests.RequestException) and isinstance(error.args[0], Exception):
+        error = error.args[0]
+    if isinstance(error, exceptions.MaxRetryError) and error.reason:
+        error = error.reason
+    return error.original_error if isinstance(error, exceptions.ProxyError) else error
 
 
 def _failure_of(response: BaseHTTPResponse, url: str) -> Exception:

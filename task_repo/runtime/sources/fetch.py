@@ -5,41 +5,27 @@ import hashlib
 import threading
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from runtime.faults import Fault, Missing
 from runtime.sources.mirrors import (
     FOLDERS_HOST,
-    MIRROR_HOST,
     MIRROR_VARIABLE,
     configured_mirror,
     dataset_folder,
     is_remote,
     own_folder,
 )
-from runtime.sources.progress import Meter, say
+from runtime.sources.progress import Meter, byte_meter, say
+from runtime.task_json import PinnedFile, SourceSettings
 
-if TYPE_CHECKING:  # urllib3 is slow to import, and a mirror folder does without it
+if TYPE_CHECKING:  # requests is slow to import, and a mirror folder does without it
     from runtime.sources.downloads import Address
-
-__all__ = [
-    "DOWNLOADS_AT_ONCE",
-    "MIRROR_HOST",
-    "MIRROR_VARIABLE",
-    "Fetcher",
-    "Forbidden",
-    "Missing",
-    "configured_mirror",
-    "file_digest",
-    "is_remote",
-    "verify",
-]
 
 SECOND_COPIES = {"https://physionet.org/files/": "https://physionet-open.s3.amazonaws.com/"}
 DOWNLOADS_AT_ONCE = 6
 MAX_UNPINNED_BYTES = 16 << 30
-ATTEMPTS, SILENCE_SECONDS = 3, 60  # released names; downloads.py has the bounds that apply
 
 
 class Forbidden(Fault):
@@ -65,10 +51,9 @@ def verify(file: Path, name: str, expected: str) -> None:
     )
 
 
-def _fallback(source: dict[str, Any]) -> str | None:
-    url: str = source["url"]
+def _second_copy(url: str) -> str | None:
     copies = (copy + url.removeprefix(own) for own, copy in SECOND_COPIES.items() if url.startswith(own))
-    return source.get("fallback") or next(copies, None)
+    return next(copies, None)
 
 
 def _partial(target: Path) -> Path:
@@ -78,12 +63,10 @@ def _partial(target: Path) -> Path:
 class Fetcher:
     """Safe to call from several threads."""
 
-    def __init__(self, sources: dict[str, dict[str, Any]], downloads: Path, *, keep_partial: bool) -> None:
+    def __init__(self, sources: dict[str, SourceSettings], downloads: Path) -> None:
         self.written: list[Path] = []  # the downloads that this fetcher began
-        self.downloaded_bytes = 0
         self._sources = sources
         self._downloads = downloads
-        self._keep_partial = keep_partial
         self._mirror = configured_mirror()
         self._folders: dict[str, Path] = {}
         self._verified: dict[Path, str] = {}
@@ -95,7 +78,7 @@ class Fetcher:
         self,
         source: str,
         file: str,
-        pin: dict[str, Any] | None,
+        pin: PinnedFile | None,
         meter: Meter | None = None,
         *,
         afresh: bool = False,
@@ -104,12 +87,12 @@ class Fetcher:
         name = self._name(source, file)
         with self._locks.setdefault(name, threading.Lock()):
             if (folder := self._local_folder(source)) is None:
-                meter = meter or Meter(name)
-                return (
-                    self._renew(source, file, meter) if afresh else self._download(source, file, pin, meter)
-                )
+                with byte_meter(name) if meter is None else contextlib.nullcontext(meter) as shown:
+                    if afresh:
+                        return self._renew(source, file, shown)
+                    return self._download(source, file, pin, shown)
             if not (path := folder / file).is_file():
-                if self._sources[source].get("own"):
+                if self._sources[source].is_own:
                     raise Missing(f"There is no file {path}. Add it, or correct sources.{source}.folder.")
                 raise Missing(f"The mirror has no {name}. Add it, or unset {MIRROR_VARIABLE}.")
             self._verify(path, name, pin)
@@ -133,17 +116,17 @@ class Fetcher:
     def _name(self, source: str, file: str) -> str:
         if file.startswith("/") or ".." in PurePosixPath(file).parts:
             raise Fault(f"{file!r} is no path inside the source {source}. Check the listing that names it.")
-        return f"{self._sources[source]['path']}/{file}"
+        return f"{self._sources[source].path}/{file}"
 
-    def _verify(self, path: Path, name: str, pin: dict[str, Any] | None) -> None:
-        if pin and self._verified.get(path) != pin["sha256"]:
-            verify(path, name, pin["sha256"])
-            self._verified[path] = pin["sha256"]
+    def _verify(self, path: Path, name: str, pin: PinnedFile | None) -> None:
+        if pin and self._verified.get(path) != pin.sha256:
+            verify(path, name, pin.sha256)
+            self._verified[path] = pin.sha256
 
     def _local_folder(self, source: str) -> Path | None:
         """None if its files have to be downloaded."""
-        dataset = self._sources[source]["path"]
-        if self._sources[source].get("own"):
+        dataset = self._sources[source].path
+        if self._sources[source].is_own:
             return own_folder(dataset)
         return self._folder(self._mirror, dataset) if self._mirror and not is_remote(self._mirror) else None
 
@@ -171,7 +154,7 @@ class Fetcher:
         return target
 
     def _download(
-        self, source: str, file: str, pin: dict[str, Any] | None, meter: Meter, *, replace: bool = False
+        self, source: str, file: str, pin: PinnedFile | None, meter: Meter, *, replace: bool = False
     ) -> Path:
         from runtime.sources.downloads import Download
 
@@ -181,24 +164,23 @@ class Fetcher:
         if target.exists() and not replace:
             with contextlib.suppress(Fault):
                 self._verify(target, name, pin)
-                meter.update(str(partial), target.stat().st_size)
+                meter.update(target.stat().st_size)
                 return target
             target.unlink()
         target.parent.mkdir(parents=True, exist_ok=True)
         self.written += [partial, target]
         # Twice the size leaves room for other line ends, and for a hash error that gives both hashes.
-        limit = 2 * pin["size"] + 4096 if pin else MAX_UNPINNED_BYTES
-        check = (lambda path: verify(path, name, pin["sha256"])) if pin else None
+        limit = 2 * pin.size + 4096 if pin else MAX_UNPINNED_BYTES
+        check = (lambda path: verify(path, name, pin.sha256)) if pin else None
         download = Download(partial, limit, meter, check)
         try:
             self._ask(source, file, download.run)
             partial.replace(target)
         finally:
-            if partial.exists() and not (self._keep_partial and partial.stat().st_size):
+            if partial.exists() and not partial.stat().st_size:
                 partial.unlink()
-        self.downloaded_bytes += target.stat().st_size
         if pin:
-            self._verified[target] = pin["sha256"]
+            self._verified[target] = pin.sha256
         return target
 
     def _ask(self, source: str, file: str, action: Callable[[list["Address"]], "Address"]) -> None:
@@ -206,11 +188,13 @@ class Fetcher:
         from runtime.sources.downloads import Absent, Address, Blocked, Misconfigured, NotServed
 
         spec, name = self._sources[source], self._name(source, file)
-        if mirror := f"http://{FOLDERS_HOST}" if spec.get("own") else self._mirror:
-            own, fallback = f"{mirror.rstrip('/')}/{quote(name)}", None
+        if spec.url is None:
+            own, fallback = f"http://{FOLDERS_HOST}/{quote(name)}", None
+        elif self._mirror:
+            own, fallback = f"{self._mirror.rstrip('/')}/{quote(name)}", None
         else:
-            own = spec.get("urls", {}).get(file) or f"{spec['url'].rstrip('/')}/{quote(file)}"
-            fallback = _fallback(spec)
+            own = spec.urls.get(file) or f"{spec.url.rstrip('/')}/{quote(file)}"
+            fallback = spec.fallback or _second_copy(spec.url)
         addresses = [Address(own, own=True)]
         if fallback:
             second = Address(f"{fallback.rstrip('/')}/{quote(file)}", own=False)

@@ -2,11 +2,11 @@
 
 import contextlib
 import filecmp
-import os
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from runtime.files import replacing
 from runtime.sources.mirrors import dataset_folder
 
 _CLAIMS = ".needed-by"  # a file for each unfinished part, with a line for each dataset that it reads
@@ -57,12 +57,8 @@ def copy_to_mirror(files: Mapping[str, Path], mirror: Path) -> None:
         target = folders[dataset] / name.removeprefix(f"{dataset}/")
         if target.is_file() and (target.samefile(file) or filecmp.cmp(file, target, shallow=False)):
             continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".partial-{os.getpid()}-{target.name}")
         try:
-            shutil.copyfile(file, partial)
-            partial.replace(target)
+            with replacing(target) as partial:
+                shutil.copyfile(file, partial)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(target)) from error
-        finally:
-            partial.unlink(missing_ok=True)

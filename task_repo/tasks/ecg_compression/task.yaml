@@ -133,5 +133,4 @@ same_subject:
 cohorts:
   official: {public: public, hidden: feedback}
   smoke: {public: smoke_public, hidden: smoke_hidden}
-  final: &final {public: public, hidden: other_recorders, limits: {seconds: *final_seconds}}
-  sealed: *final
+  final: {public: public, hidden: other_recorders, limits: {seconds: *final_seconds}}

@@ -155,7 +155,7 @@ parts:
         LBBB: [Complete left bundle branch block, Incomplete left bundle branch block, Left anterior hemiblock]
         RBBB: [Complete right bundle branch block, Incomplete right bundle branch block]
   noise:
-    builder: runtime.audit.noise:build_noise
+    builder: runtime.preparing.noise:build_noise
     sources: [nstdb]
     records: [bw, em, ma]
   smoke_sample: {builder: "public.synthetic:build_synthetic", options: {first: 0, each: 20}}

@@ -72,7 +72,7 @@ parts:
               869, 870, 871, 872, 873, 874, 875, 876, 877, 878, 879, 880, 881,
               882, 883, 884, 885, 886, 887, 888, 889, 890, 891, 892, 893, 894]
   noise:
-    builder: runtime.audit.noise:build_noise
+    builder: runtime.preparing.noise:build_noise
     sources: [nstdb]
     records: [bw, em, ma]
   # The agent holds the first half of each noise record, and `final` uses the second.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from ecg_edgebench.analysis.gains import Sample
 from ecg_edgebench.analysis.leaderboard.finals import Finals, require_valid
+from ecg_edgebench.analysis.leaderboard.grouping import TaskRuns
 from ecg_edgebench.analysis.leaderboard.ranks import Ranking
 from ecg_edgebench.analysis.leaderboard.rules import Rules
 from ecg_edgebench.analysis.leaderboard.run_rows import Candidate, ScoredRun, score_run
-from ecg_edgebench.analysis.leaderboard.study import TaskRuns
 from ecg_edgebench.analysis.runs import AgentRun, Contestant, verdict
 from ecg_edgebench.judging.batch import Jobs
 from ecg_edgebench.judging.judge import Judge

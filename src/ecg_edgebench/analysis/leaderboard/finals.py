@@ -7,7 +7,7 @@ from pathlib import Path
 from ecg_edgebench.analysis import gains, keys
 from ecg_edgebench.analysis.gains import Sample
 from ecg_edgebench.analysis.runs import Round
-from ecg_edgebench.analysis.runs.leftovers import result_in
+from ecg_edgebench.analysis.runs.log_files import result_in
 from ecg_edgebench.errors import CannotDo, progress
 from ecg_edgebench.judging.batch import Jobs, judge_all
 from ecg_edgebench.judging.judge import Judge, Pace

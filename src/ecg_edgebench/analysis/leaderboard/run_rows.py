@@ -10,7 +10,7 @@ from ecg_edgebench.analysis.gains import Sample
 from ecg_edgebench.analysis.leaderboard.finals import INVALID, NOT_JUDGED, Final, Finals
 from ecg_edgebench.analysis.leaderboard.rules import Rules
 from ecg_edgebench.analysis.runs import AgentRun, Round, verdict
-from ecg_edgebench.analysis.runs.leftovers import result_in
+from ecg_edgebench.analysis.runs.log_files import result_in
 from ecg_edgebench.analysis.runs.model import DAMAGED, RUNNING
 from ecg_edgebench.files import sha256
 from ecg_edgebench.results import Flag, Result

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from ecg_edgebench.analysis.runs import provider_faults
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_lines, name, token_count
+from ecg_edgebench.analysis.runs.log_files import at, finite, json_lines, name, token_count
 from ecg_edgebench.results.requests import Usage
 
 MAX_LINE_BYTES = 1 << 20

@@ -4,12 +4,17 @@ from ecg_edgebench.analysis.runs.model import AgentRun
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_text
 from ecg_edgebench.paths import child
-from ecg_edgebench.task.model import OFFICIAL, CohortSpec, Task
+from ecg_edgebench.task.model import CohortSpec, Task
+from ecg_edgebench.task.roles import OFFICIAL
+
+
+def _is_replaced(cohort: CohortSpec) -> bool:
+    return cohort.role.packaged_as != cohort.name
 
 
 def cohort_of_prompt(task: Task, prompt: str) -> str | None:
     """For a run whose judge named none: the cohort whose instructions are most like those that it got."""
-    others = [cohort for cohort in task.cohorts.values() if cohort.final or cohort.for_runs]
+    others = [c for c in task.cohorts.values() if c.role.measured_on != OFFICIAL or _is_replaced(c)]
     if not prompt or not others:
         return None
     from ecg_edgebench.task.instructions import render_instructions  # Jinja is slow to import
@@ -17,9 +22,9 @@ def cohort_of_prompt(task: Task, prompt: str) -> str | None:
     def likeness(cohort: CohortSpec) -> tuple[int, bool, bool]:
         """A cohort wins over the one that it replaced in runs only by a line of its own."""
         shared = set(render_instructions(task, cohort).splitlines()) & set(prompt.splitlines())
-        return len(shared), cohort.name == OFFICIAL, bool(cohort.for_runs)
+        return len(shared), cohort is task.official, _is_replaced(cohort)
 
-    return max([task.cohort(OFFICIAL), *others], key=likeness).name
+    return max([task.official, *others], key=likeness).name
 
 
 def version_of_prompt(task: Task, cohort: str | None, prompt: str) -> str | None:
@@ -28,19 +33,20 @@ def version_of_prompt(task: Task, cohort: str | None, prompt: str) -> str | None
         return task.version
     from ecg_edgebench.task.instructions import render_instructions
 
-    today = render_instructions(task, task.cohorts.get(cohort or OFFICIAL) or task.cohort(OFFICIAL))
+    today = render_instructions(task, task.cohorts.get(cohort or OFFICIAL) or task.official)
     own = set(today.splitlines()) & set(read_text(child(task.folder, "TASK.md")).splitlines())
     return task.version if own <= set(prompt.splitlines()) else None
 
 
 def feedback_cohort(run: AgentRun) -> CohortSpec:
-    """What its feedback is measured on: its own cohort if that names a final one, and else `official`."""
+    """What its feedback is measured on."""
     task, name = run.task, run.cohort or OFFICIAL
     if not (cohort := task.cohorts.get(name)):
         raise CannotDo(f"Its feedback came from the cohort {name}, which {task.id} does not have.")
-    if cohort.for_runs or not cohort.gives_feedback:
+    if _is_replaced(cohort) or not cohort.role.gives_feedback:
+        again = name if _is_replaced(cohort) else OFFICIAL
         raise CannotDo(
             f"Its feedback came from the cohort {name}, which leaves no patients for a final score. "
-            f"Run it again, on what `generate --cohort {name if cohort.for_runs else OFFICIAL}` writes now."
+            f"Run it again, on what `generate --cohort {again}` writes now."
         )
-    return cohort if cohort.final else task.cohort(OFFICIAL)
+    return task.cohorts[cohort.role.measured_on]

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ecg_edgebench import prices
 from ecg_edgebench.analysis.runs import provider_faults, request_log
 from ecg_edgebench.analysis.runs.agent_log import AgentLog, uncached_tokens
-from ecg_edgebench.analysis.runs.leftovers import json_lines, moment
+from ecg_edgebench.analysis.runs.log_files import json_lines, moment
 from ecg_edgebench.analysis.runs.model import Cost
 from ecg_edgebench.results.requests import REQUEST_LOG, RUN_RECORD, Request, Usage
 

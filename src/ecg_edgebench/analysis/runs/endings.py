@@ -1,14 +1,13 @@
 """How a run of SForge ended, and whether its folder is whole."""
 
 import gzip
-import re
 import time
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ecg_edgebench.analysis.runs import provider_faults, run_record
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_in, listed, name, text_in
+from ecg_edgebench.analysis.runs import provider_faults, run_record, sforge_wording
+from ecg_edgebench.analysis.runs.log_files import at, finite, json_in, listed, name, text_in
 from ecg_edgebench.analysis.runs.model import DAMAGED, PROVIDER_FAILED, RUNNING, STOPPED, Round
 from ecg_edgebench.files import Json
 from ecg_edgebench.results import Flag
@@ -46,7 +45,7 @@ def unrecorded_flags(folder: Path, start: float, timeout: float) -> Iterator[Fla
             yield Flag(id=STOPPED, message="It was killed before its end: it has no final_result.json.")
     elif seconds is not None and seconds < WHOLE_RUN * timeout:
         when = f"after {seconds:.0f} of its {timeout:.0f} s"
-        gave_up = re.search("not resuming|Max resume attempts", text_in(folder / "run_agent.log"))
+        gave_up = sforge_wording.GAVE_UP.search(text_in(folder / "run_agent.log"))
         if seconds and (gave_up or ending.get("timed_out") is False):
             yield Flag(id=AGENT_ENDED, message=f"Its agent's program gave up or crashed {when}.")
         else:
@@ -55,7 +54,7 @@ def unrecorded_flags(folder: Path, start: float, timeout: float) -> Iterator[Fla
 
 def session_lengths(folder: Path, seconds: float) -> list[float]:
     """Of each start of the agent's program."""
-    exits = re.findall(r"Agent exited after (\d+\.\d)s, will resume", text_in(folder / "run_agent.log"))
+    exits = sforge_wording.SESSION_SECONDS.findall(text_in(folder / "run_agent.log"))
     lengths = list(map(float, exits))
     return [*lengths, max(0.0, seconds - sum(lengths))]
 
@@ -63,7 +62,7 @@ def session_lengths(folder: Path, seconds: float) -> list[float]:
 def _is_cut(archive: Path, *, is_entry: bool) -> bool:
     """An archive that is odd in other ways may be as the agent sent it."""
     size = archive.stat().st_size
-    if saved := re.search(r"Archive saved \((\d+) bytes", text_in(archive.with_name("run_instance.log"))):
+    if saved := sforge_wording.ARCHIVE_BYTES.search(text_in(archive.with_name("run_instance.log"))):
         return size < int(saved[1])
     try:
         with gzip.open(archive) as stream:

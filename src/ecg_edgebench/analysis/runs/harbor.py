@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from ecg_edgebench.analysis.runs import agent_log, costs, model_names, provider_faults, settings
 from ecg_edgebench.analysis.runs.endings import AGENT_ENDED
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_in, moment, name, result_in, token_count
+from ecg_edgebench.analysis.runs.log_files import at, finite, json_in, moment, name, result_in, token_count
 from ecg_edgebench.analysis.runs.model import (
     DAMAGED,
     INTERNET_ON,
@@ -31,7 +31,7 @@ from ecg_edgebench.results.board import RunSettings
 from ecg_edgebench.results.requests import Fault, Usage
 from ecg_edgebench.shared import submission
 from ecg_edgebench.task.benchmark import RUN_SECONDS
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
 
 # Harbor names the exception that ended a trial. With these, the agent had its time or ended its own work.
 _OUT_OF_TIME = ("AgentTimeoutError", "VerifierTimeoutError")
@@ -88,7 +88,7 @@ def _settings(task: Task, config: JsonValue, version: str | None) -> RunSettings
     seconds = finite(at(config, "agent", "override_timeout_sec")) or RUN_SECONDS
     seconds = min(seconds, finite(at(config, "agent", "max_timeout_sec")) or math.inf)
     factor = finite(at(config, "agent_timeout_multiplier")) or finite(at(config, "timeout_multiplier")) or 1
-    cpus = finite(at(machine, "override_cpus")) or task.cohort(OFFICIAL).limits.cpus
+    cpus = finite(at(machine, "override_cpus")) or task.official.limits.cpus
     memory = finite(at(machine, "override_memory_mb"))
     return RunSettings(
         harness="Harbor",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ecg_edgebench.analysis.runs.agent_log import READABLE_AGENTS, AgentLog
-from ecg_edgebench.analysis.runs.leftovers import listed
+from ecg_edgebench.analysis.runs.log_files import listed
 from ecg_edgebench.analysis.runs.provider_faults import quoted
 from ecg_edgebench.results import Flag
 from ecg_edgebench.results.requests import Request

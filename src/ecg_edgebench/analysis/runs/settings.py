@@ -4,12 +4,12 @@ import re
 
 from pydantic import JsonValue
 
-from ecg_edgebench.analysis.runs.leftovers import finite, name
+from ecg_edgebench.analysis.runs.log_files import finite, name
 from ecg_edgebench.files import Json
 from ecg_edgebench.results.board import RunSettings
 from ecg_edgebench.results.requests import RunRecord
 from ecg_edgebench.task.benchmark import RUN_SETTINGS, WORK_MEMORY
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
 
 SFORGE = "SForge"
 _SWITCHES = ("disable_stop_hook", "disable_auto_eval", "disable_auto_resume")
@@ -23,7 +23,7 @@ def gib(memory: JsonValue) -> float:
 
 
 def official(task: Task) -> RunSettings:
-    cpus = max(RUN_SETTINGS["work_cpu_limit"], task.cohort(OFFICIAL).limits.cpus)
+    cpus = max(RUN_SETTINGS["work_cpu_limit"], task.official.limits.cpus)
     return RunSettings(
         harness=SFORGE,
         timeout=RUN_SETTINGS["timeout"],
@@ -65,7 +65,7 @@ def of_config(task: Task, config: Json, version: str | None) -> RunSettings:
     """From SForge's `run_config.json`. What that does not mention is taken to be as in EdgeBench."""
 
     def cores(key: str) -> float:
-        return finite(config.get(key, official(task).cpus)) or task.cohort(OFFICIAL).limits.cpus
+        return finite(config.get(key, official(task).cpus)) or task.official.limits.cpus
 
     return RunSettings(
         harness=SFORGE,

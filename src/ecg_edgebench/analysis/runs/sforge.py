@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ecg_edgebench.analysis import keys
 from ecg_edgebench.analysis.runs import agent_log, costs, endings, model_names, run_record, settings
 from ecg_edgebench.analysis.runs.cohorts import cohort_of_prompt, version_of_prompt
-from ecg_edgebench.analysis.runs.leftovers import at, finite, json_in, listed, name, result_in, text_in
+from ecg_edgebench.analysis.runs.log_files import at, finite, json_in, listed, name, result_in, text_in
 from ecg_edgebench.analysis.runs.model import (
     DAMAGED,
     INTERNET_ON,
@@ -29,7 +29,7 @@ from ecg_edgebench.judging.submissions import is_marked
 from ecg_edgebench.results import Flag
 from ecg_edgebench.results.requests import REQUEST_LOG, RUN_RECORD, Request, RunRecord, Usage
 from ecg_edgebench.shared import submission
-from ecg_edgebench.task.model import OFFICIAL, Task
+from ecg_edgebench.task.model import Task
 
 _OUTPUTS = ("test_output.txt", "judge_output.txt")  # of 1.x and of 2.0
 
@@ -56,7 +56,7 @@ def run_id_of(folder: Path) -> str:
 def _holds_mark(task: Task, archive: Path) -> bool:
     names = text_in(archive.with_name("allowed_files.txt"))  # it spares reading hundreds of archives
     if not names.endswith("\n"):  # absent, or cut short
-        return is_marked(archive, task.cohort(OFFICIAL).limits)
+        return is_marked(archive, task.official.limits)
     return f"{submission.FOLDER}/{submission.MARK}" in names.split("\n")
 
 

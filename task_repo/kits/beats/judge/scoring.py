@@ -14,8 +14,7 @@ from kits.beats.record import Record, read_records
 from runtime.faults import Fault
 from runtime.judge.strips import strip
 from runtime.scores.evidence import Outcome
-from runtime.scores.released import with_stated_fields
-from runtime.settings import Cohort, load_settings, resolve
+from runtime.settings import Cohort, resolve
 
 STRIP_SECONDS = 2  # on each side of a wrongly labelled beat
 STRIP_STEP = 3
@@ -71,7 +70,7 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
         for name, matrix in sorted(matrices.items())
     ]
     by_class = metrics.f1_by_class(pooled, classes, scored)
-    outcome = Outcome(
+    return Outcome(
         evidence=evidence,
         feedback={f"f1_{name}": round(f1) for name, f1 in by_class.items()},
         metrics={
@@ -82,7 +81,6 @@ def score_hidden(model: FittedModel, cohort: Cohort, protocol: dict[str, Any]) -
             "strips": [strips[error] for error in commonest[:STRIPS]],
         },
     )
-    return with_stated_fields(outcome, load_settings().scale)
 
 
 def _keep_typical_errors(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kits.recordings.figures import describe
-from kits.recordings.protocol import Conditions, FittedModel, conditions_of, evidence
+from kits.recordings.protocol import FittedModel, UnderConditions, evidence
 from kits.recordings.recording import Recording, Recordings
 from kits.recordings.targets import Targets
 from runtime.faults import Fault
@@ -45,16 +45,15 @@ def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
         raise Fault(f"task.yaml: cohorts.{cohort.name}.options.change: this kit changes nothing. Remove it.")
     targets, part = Targets.of(trial.protocol), cohort.part("hidden")
     model = FittedModel(trial, Recordings(cohort.part("train"), targets.keys.fs))
-    hidden, conditions = Recordings(part, targets.keys.fs), None
+    hidden = Recordings(part, targets.keys.fs)
+    served: Recordings | UnderConditions = hidden
+    conditions = None
     if cohort.options.get("conditions"):
-        conditions, altering = conditions_of(hidden.subjects, part.secret), Conditions(cohort.part("extra"))
-
-    def served(at: int) -> Recording:
-        return altering.apply(hidden[at], conditions[at], part.secret(f"{at}")) if conditions else hidden[at]
-
+        served = UnderConditions(hidden, cohort.part("extra"), part.secret)
+        conditions = served.conditions
     true, answers = hidden.targets, np.empty(hidden.targets.shape)
     for number, at in enumerate(_order(hidden)):
-        answers[at] = model.predict(served(at), f"hidden-{number}")
+        answers[at] = model.predict(served[at], f"hidden-{number}")
     bounded = answers.clip(-BOUND, BOUND)
     wrongness = np.abs(bounded - true) if targets.kind == "regression" else bounded * (1 - 2 * true)
     worst = np.argsort(-wrongness.reshape(len(true), -1).sum(1), kind="stable")[:STRIPS]
@@ -65,6 +64,6 @@ def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
             "target_kind": targets.kind,
             "threshold": targets.threshold,
             "per_target": describe(targets, true, answers),
-            "strips": [_shown(served(at), answers[at]) for at in worst],
+            "strips": [_shown(served[at], answers[at]) for at in worst],
         },
     )

@@ -1,68 +1,52 @@
 """Score solution/ by patient-wise cross-validation, with the judge's own worker, checks and metric."""
 
-import functools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from dataset import load_train
-from numpy.typing import NDArray
 
-from kits.recordings.protocol import Conditions, FittedModel, conditions_of, evidence
-from runtime.local.scorer import (
-    Request,
-    local_trial,
-    main,
-    run_folds,
-    save_predictions,
-    show,
-    show_final,
-    subject_folds,
-)
+from kits.recordings.protocol import FittedModel, UnderConditions, evidence
+from kits.recordings.recording import Recordings
+from runtime.local.cross_validation import CrossValidation, Fold
+from runtime.local.scorer import Request, local_trial
 from runtime.settings import load_settings
 
 
-def can_estimate_final() -> bool:
-    settings = load_settings()
-    return bool(settings.like_final.get("conditions")) and "workspace" in settings.cohort().folders
+class OfRecordings(CrossValidation):
+    def __init__(self) -> None:
+        settings, recordings = load_settings(), load_train()
+        self.names, self.subjects = recordings.names, recordings.subjects
+        self.estimates_final = bool(settings.like_final.get("conditions")) and "workspace" in settings.roles
 
+    def run_fold(self, request: Request, held_out: list[int]) -> Fold:
+        settings, recordings, like_final = load_settings(), load_train(), None
+        true, subjects = recordings.targets[held_out], [self.subjects[at] for at in held_out]
+        with local_trial(request) as trial:
+            rest = sorted(set(range(len(recordings))) - set(held_out))
+            model = FittedModel(trial, (recordings[at] for at in rest))
 
-def run_fold(request: Request, conditions: list[str] | None, held_out: list[int]) -> NDArray[Any]:
-    """For each recording: the answer under its condition, if there are any, and then on it as it is."""
-    recordings, answers = load_train(), []
-    altering = conditions and Conditions(load_settings().cohort().part("workspace"))
-    with local_trial(request) as trial:
-        model = FittedModel(
-            trial, (recordings[at] for at in sorted(set(range(len(recordings))) - set(held_out)))
-        )
-        for number, at in enumerate(held_out):
-            altered = [altering.apply(recordings[at], conditions[at], at)] if conditions and altering else []
-            answers.append(
-                [model.predict(each, f"hidden-{number}", public=True) for each in (*altered, recordings[at])]
-            )
-    return np.array(answers)
+            def predict(served: Recordings | UnderConditions) -> Any:
+                named = ((served[at], f"hidden-{number}") for number, at in enumerate(held_out))
+                return np.array([model.predict(each, name, public=True) for each, name in named])
 
+            if request.wants_final and self.estimates_final:  # first, so that it has seen no clean copy
+                cohort = settings.cohort()
+                altered = UnderConditions(recordings, cohort.part("workspace"), cohort.part("public").secret)
+                conditions = [altered.conditions[at] for at in held_out]
+                like_final = evidence(settings, true, predict(altered), subjects, conditions)
+            predicted = predict(recordings)
+        arrays = {"rows": held_out, "true": true, "predicted": predicted}
+        return Fold(evidence(settings, true, predicted, subjects), like_final, arrays)
 
-def cross_validate(request: Request) -> None:
-    settings, recordings, conditions = load_settings(), load_train(), None
-    if request.wants_final and can_estimate_final():
-        conditions = conditions_of(recordings.subjects, settings.cohort().part("public").secret)
-    folds = subject_folds(recordings.subjects, request, recordings.names)
-    done = run_folds(functools.partial(run_fold, request, conditions), folds, request)
-    if request.check:
-        return
-    rows, answers = np.sort(np.concatenate(folds)), np.concatenate(done)[np.argsort(np.concatenate(folds))]
-    true, subjects = recordings.targets[rows], [recordings.subjects[at] for at in rows]
-    names = [recordings.names[at] for at in rows]
-    save_predictions(
-        request, {"names": names, "subjects": subjects, "true": true, "predicted": answers[:, -1]}
-    )
-    if conditions:
-        show_final(evidence(settings, true, answers[:, 0], subjects, [conditions[at] for at in rows]))
-    show(evidence(settings, true, answers[:, -1], subjects))
+    def answers(self, folds: Sequence[Fold]) -> dict[str, Any]:
+        """In the order of `load_train`."""
+        arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
+        rows = arrays.pop("rows")
+        arrays |= {"names": np.array(self.names)[rows], "subjects": np.array(self.subjects)[rows]}
+        return {name: array[np.argsort(rows)] for name, array in arrays.items()}
 
 
 if __name__ == "__main__":
-    sys.exit(
-        main(cross_validate, __doc__, range(2, 101), 5, estimates_final=can_estimate_final(), holds_out=True)
-    )
+    sys.exit(OfRecordings.main())

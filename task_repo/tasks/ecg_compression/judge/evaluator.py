@@ -26,7 +26,7 @@ def _strips(passages: list[Passage]) -> list[dict[str, Any]]:
 def evaluate(trial: Trial, cohort: Cohort) -> Outcome:
     passages = round_trip(trial, groups_of(cohort.part("hidden"), trial.protocol))
     totals, by_group = evidence(passages), {passage.group.name: figures(passage) for passage in passages}
-    ratios = scorer_of(totals, "ratio", load_settings().scale).groups
+    ratios = scorer_of(totals, load_settings().scale).groups
     broken = sum(each["broken"] for each in by_group.values())
     return Outcome(
         evidence=totals,

@@ -20,7 +20,7 @@ from public.groups import Group, Record, Recording, Samples, groups_of
 from public.round_trip import Passage, evidence, figures, round_trip, worst_passage
 from public.rules import RAW_BYTES
 from runtime.faults import Fault
-from runtime.local.scorer import Request, local_trial, reporting, save_arrays, scored
+from runtime.local.scorer import Request, exiting_on_failure, local_trial, save_arrays, scored
 from runtime.parts import Part
 from runtime.running import native
 from runtime.running.submission import folder_members, select
@@ -182,7 +182,9 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.fs is not None and arguments.fs not in RATES:
         parser.error(f"--fs must be from {RATES[0]} to {RATES[-1]}")
-    return reporting(lambda: score(arguments))
+    with exiting_on_failure():
+        score(arguments)
+    return 0
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from public.sites import Site
+from runtime.faults import BadAnswer
 from runtime.running.wire import Arrays, Message
-from runtime.running.worker import BadAnswer
 
 FUNCTIONS = ("start", "train", "aggregate", "predict")
 

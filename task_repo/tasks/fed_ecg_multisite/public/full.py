@@ -14,8 +14,9 @@ from public.rules import Excluded
 from public.sites import Recording, store_site
 from public.splitting import as_in_paper, feedback_and_sealed, sample_of
 from runtime.faults import Fault
+from runtime.files import replacing
 from runtime.preparing.build import Build
-from runtime.sources.fetch import configured_mirror
+from runtime.sources.mirrors import configured_mirror
 
 MIN_RECORDINGS = 3  # fewer leave a site's test set empty
 
@@ -43,10 +44,8 @@ def _screen(build: Build, publisher: Publisher, paths: list[str], index: Path) -
     if not index.exists():
         print(f"  screening {len(paths)} recordings of {publisher.site}", file=sys.stderr, flush=True)
         found = zip(build.progress(paths), read_many(partial(_examine, publisher), paths), strict=True)
-        unfinished = index.with_suffix(".partial")
-        index.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_text(json.dumps([screened for _, screened in found]), encoding="utf-8")
-        unfinished.replace(index)
+        with replacing(index) as unfinished:
+            unfinished.write_text(json.dumps([screened for _, screened in found]), encoding="utf-8")
     return [Screened(*each) for each in json.loads(index.read_text(encoding="utf-8"))]
 
 

@@ -9,7 +9,7 @@ from public.rules import Admitted, Excluded, Stored, admit, check_facts, lead_or
 from public.sites import Recording, store_site
 from runtime.faults import Fault
 from runtime.preparing.build import Build
-from runtime.sources.fetch import MIRROR_VARIABLE
+from runtime.sources.mirrors import MIRROR_VARIABLE
 
 Row = dict[str, str]
 

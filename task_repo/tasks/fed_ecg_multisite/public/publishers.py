@@ -18,10 +18,11 @@ import numpy as np
 from public.labels import LabelMap
 from public.rules import Excluded, Facts, Stored
 from public.stored import read_stored
-from runtime.faults import Fault
+from runtime.faults import Fault, Missing
 from runtime.reading.signals import Unreadable
 from runtime.reading.wfdb_headers import read_comments, read_header
-from runtime.sources.fetch import DOWNLOADS_AT_ONCE, Missing, configured_mirror, file_digest, is_remote
+from runtime.sources.fetch import DOWNLOADS_AT_ONCE, file_digest
+from runtime.sources.mirrors import configured_mirror, is_remote
 from runtime.sources.parallel import in_order
 
 Item = TypeVar("Item")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from public.rules import Excluded, Stored
-from runtime.reading.records import Fetch, read_signals
-from runtime.reading.signals import Unreadable
+from runtime.reading.records import read_signals
+from runtime.reading.signals import Fetch, Unreadable
 
 
 def read_stored(fetch: Fetch, path: str, gain: float | None = None) -> Stored:

@@ -19,8 +19,7 @@ sys.path[:0] = [str(HERE.parent), str(HERE.parents[2])]
 from public.pilot import content_digest, exclusion  # noqa: E402
 from public.publishers import WFDB_PUBLISHERS, Challenge, Wfdb  # noqa: E402
 from public.splitting import by_patient, sample_of  # noqa: E402
-from runtime.faults import Fault  # noqa: E402
-from runtime.sources.fetch import Missing  # noqa: E402
+from runtime.faults import Fault, Missing  # noqa: E402
 from runtime.sources.mirrors import MIRROR_VARIABLE, configured_mirror  # noqa: E402
 
 SHARES = {"train": 60, "hidden": 20, "sealed": 20}

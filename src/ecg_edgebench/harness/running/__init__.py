@@ -1,1 +1,0 @@
-"""Agents at work, through SForge's own `serve` and `run`."""

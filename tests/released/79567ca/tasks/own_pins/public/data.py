@@ -1,0 +1,7 @@
+from kits.recordings import data
+from runtime.preparing.build import Build
+
+
+def recorded(build: Build) -> None:
+    build.info["lead"] = build.protocol["lead"]
+    data.recorded(build)

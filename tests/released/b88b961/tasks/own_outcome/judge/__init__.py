@@ -1,1 +1,0 @@
-"""What only the judge's image holds of this task."""

@@ -1,1 +1,0 @@
-"""What both images hold of this task."""
