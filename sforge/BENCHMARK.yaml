@@ -31,7 +31,6 @@ base_images:
     - cloudpickle==3.1.3
     - contourpy==1.3.3
     - cycler==0.12.1
-    - edfio==0.4.18
     - fonttools==4.69.1
     - frozenlist==1.8.0
     - fsspec==2026.9.0
@@ -65,6 +64,7 @@ base_images:
     - scipy==1.17.1
     - soundfile==0.14.0
     - threadpoolctl==3.8.0
+    - tqdm==4.70.2
     - typing-extensions==4.16.0
     - tzdata==2026.6
     - urllib3==2.8.1

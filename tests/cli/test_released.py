@@ -81,7 +81,8 @@ def test_an_old_task_is_told_of_the_changelog_and_each_path_in_its_table_exists(
     shutil.copytree(RELEASED / "tasks/own_parts", home / "task_repo/tasks/own_parts", dirs_exist_ok=True)
     done = cli("judge", "own_parts", "starter", cwd=home)
     assert done.returncode == 2 and "CHANGELOG.md lists the imports" in done.stderr
-    assert len(moved := upgrading.moved_imports()) > 30
+    moved = upgrading.moved_imports()
+    assert len(moved) > 30
     for old, new in moved.items():
         assert hasattr(importlib.import_module(new), old.partition(" import ")[2] or "__name__"), old
 

@@ -68,7 +68,8 @@ def test_a_login_is_no_part_of_the_address(login):
 def test_a_build_gets_the_files_and_no_container_gets_the_login(
     docker_client, base_image, hospital, monkeypatch, tmp_path
 ):
-    recipe = f"FROM {base_image}\nRUN echo got $(curl -fsS http://{mirrors.MIRROR_HOST}/rates/1/offset.txt) && false\n"
+    url = f"http://{mirrors.MIRROR_HOST}/rates/1/offset.txt"
+    recipe = f"FROM {base_image}\nRUN echo got $(curl -fsS {url}) && false\n"
     with mirror.serving(docker_client, base_image, hospital) as hosts:
         monkeypatch.setenv(
             "SFORGE_HTTP_PROXY", "http://127.0.0.1:1"
