@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""`mypy --strict` on all source. Tasks and solutions reuse module names, so each is checked apart."""
+"""`mypy --strict` on all source. Tasks and solutions reuse module names, so each task is checked apart."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,30 +10,40 @@ from pathlib import Path
 
 REPO = Path("task_repo")
 EXAMPLES = Path("examples/task_repo")
-PACKAGES = ("public", "judge", "audit")
+BY_PATH = "--explicit-package-bases"
+NO_TOOLS = "--exclude=(runtime|kits/.*)/workspace"
 
 
-def groups() -> Iterator[tuple[list[Path], list[Path]]]:
-    """What to check together, and the folders that it imports from."""
-    yield [Path("src"), Path("scripts")], [REPO]
-    yield [REPO / "runtime", REPO / "kits", REPO / "shortcuts"], [REPO]
-    yield [Path("benchmarks")], [REPO, REPO / "tasks/fed_ecg_multisite"]
+def _imports_a_neighbour(folder: Path) -> bool:
+    """Its files are then top-level modules, with names that other folders have too."""
+    neighbours = "|".join(re.escape(path.stem) for path in folder.rglob("*"))
+    imports = re.compile(rf"^\s*(from|import) ({neighbours})\b", re.MULTILINE)
+    return any(imports.search(file.read_text()) for file in folder.rglob("*.py"))
+
+
+def groups() -> Iterator[tuple[list[Path], list[Path], str]]:
+    """What to check together, the folders that it imports from, and how mypy is to name its modules."""
+    yield (
+        [Path("src"), Path("scripts"), REPO / "runtime", REPO / "kits", REPO / "shortcuts"],
+        [REPO],
+        NO_TOOLS,
+    )
+    yield [Path("benchmarks")], [REPO, REPO / "tasks/fed_ecg_multisite"], NO_TOOLS
     for workspace in (REPO / "runtime/workspace", *REPO.glob("kits/*/workspace")):
-        yield sorted(workspace.glob("*.py")), [workspace, REPO]
+        yield sorted(workspace.glob("*.py")), [workspace, REPO], BY_PATH
     for task in sorted([*REPO.glob("template*"), *REPO.glob("tasks/*"), *EXAMPLES.glob("tasks/*")]):
-        yield [task / name for name in PACKAGES if (task / name).is_dir()], [REPO, task]
-        for folder in sorted(task.glob("*/")):
-            if folder.name not in PACKAGES and any(folder.rglob("*.py")):
-                yield [folder], [REPO, task, REPO / "shortcuts"]
+        folders = [folder for folder in sorted(task.glob("*/")) if any(folder.rglob("*.py"))]
+        apart = [folder for folder in folders if folder.name == "shortcuts" or _imports_a_neighbour(folder)]
+        yield [folder for folder in folders if folder not in apart], [REPO, task], BY_PATH
+        for folder in apart:
+            yield [folder], [REPO, task, REPO / "shortcuts"], NO_TOOLS
 
 
 def main() -> int:
     failed = False
-    for targets, roots in groups():
+    for targets, roots, flag in groups():
         print(*targets, end=": ", flush=True)
         environment = os.environ | {"MYPYPATH": os.pathsep.join(map(str, roots))}
-        # Named one by one, a workspace's scripts are top-level modules and not parts of their kit.
-        flag = "--explicit-package-bases" if targets[0].is_file() else "--exclude=(runtime|kits/.*)/workspace"
         command = [sys.executable, "-m", "mypy", "--strict", flag, *map(str, targets)]
         failed |= subprocess.run(command, env=environment, check=False).returncode != 0
     return int(failed)

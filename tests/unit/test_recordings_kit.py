@@ -10,7 +10,6 @@ from image_settings import settings_with
 from kits.recordings import adapter, data
 from kits.recordings.figures import describe
 from kits.recordings.judge.scoring import _order
-from kits.recordings.protocol import _message
 from kits.recordings.recording import Recording, Recordings
 from kits.recordings.target_cells import TargetCells
 from kits.recordings.targets import Targets
@@ -90,6 +89,13 @@ def test_the_hidden_order_follows_neither_the_table_nor_the_names(tmp_path):
     one, other = (Recordings(stored(tmp_path / n, some)) for n, some in (("a", given), ("b", renamed)))
     served = one.targets[_order(one)].tolist()
     assert served == other.targets[_order(other)].tolist() != sorted(served)
+
+
+def _message(kind, recording):
+    arrays = {"signal": recording.signal}
+    if recording.target is not None:
+        arrays["target"] = np.array(recording.target, float).reshape(-1)
+    return Message(kind, {"name": recording.name, "fs": recording.fs, "leads": recording.leads}, arrays)
 
 
 def answering(answer, protocol):

@@ -10,7 +10,6 @@ import pytest
 from clinic import Clinic, source
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.judging import data, staging
-from ecg_edgebench.task import bundles
 from ecg_edgebench.task.instructions import render_instructions
 from ecg_edgebench.validation import leaks
 from ecg_edgebench.validation.context import Failed
@@ -71,7 +70,8 @@ def test_a_subject_on_both_sides_is_refused_when_pinned_and_found_if_the_cohorts
     task = clinic.task
     for name in ("train", "hidden", "sealed"):  # as if each had been pinned under other cohorts
         part, smoke = task.parts[name], task.cohort("smoke")
-        alone = dataclasses.replace(smoke, parts=smoke.parts | {"extra": part})
+        role = dataclasses.replace(smoke.role, final=None, sealed=None)
+        alone = dataclasses.replace(smoke, parts=smoke.parts | {"extra": part}, role=role)
         data.pin(dataclasses.replace(task, cohorts={"official": alone}), alone)
     assert fails(lambda: subjects_check(clinic.task)) == leaking
 
@@ -79,7 +79,7 @@ def test_a_subject_on_both_sides_is_refused_when_pinned_and_found_if_the_cohorts
 @pytest.mark.parametrize("seed", range(12, 18))
 def test_parts_without_a_pin_are_compared_whenever_they_are_prepared(clinic, seed):
     leaking, task = random_split(clinic, seed), clinic.task
-    spec = {name: bundles.part_settings(task.parts[name]) for name in ("train", "hidden", "sealed")}
+    spec = {name: vars(task.parts[name]) for name in ("train", "hidden", "sealed")}
     parts = {
         name: {key: keys[key] for key in ("builder", "sources", "options")}
         | ({"records": [record["name"] for record in keys["records"]]} if keys["records"] else {})

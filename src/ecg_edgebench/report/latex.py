@@ -16,7 +16,7 @@ FIGURES_WIDTH = 56  # characters of \footnotesize, which leaves room for the nam
 LONGEST_WORD = 10  # a longer one may break
 LONGEST_CAPTION = 1200  # characters, beyond which the runs left out are listed after the table
 # Latin, Greek and a few signs, less the letters that need another font encoding than LaTeX's default.
-_SETTABLE = re.compile(r"(?![«»ÐðÞþĄąĐđĘęĦħĮįĸŊŋŦŧŲų])[ -~¡-žΑ-Ωα-ω\N{EN DASH}\N{EM DASH}≤≥‰]")
+_SETTABLE = re.compile(r"(?![«»ÐðÞþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų])[ -~¡-žΑ-Ωα-ω\N{EN DASH}\N{EM DASH}≤≥‰]")
 _SIGNS = {"`": "{}`{}", '"': r"\texttt{\char34}"}  # which LaTeX would set as quotes
 _encoder = UnicodeToLatexEncoder(unknown_char_policy="ignore", unknown_char_warning=False)
 

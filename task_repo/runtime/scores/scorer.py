@@ -72,6 +72,7 @@ class Scorer:
 
     Where the answers leave the metric undefined, a group gets `undefined` in place of NaN.
 
+    >>> from .evidence import Answers
     >>> from .metrics import METRICS
     >>> Scorer(Answers(np.array([61, 70]), np.array([64.0, 69.0])), METRICS["mae"]).score
     2.0
