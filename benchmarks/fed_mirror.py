@@ -1,6 +1,7 @@
 """A synthetic mirror for the cohort `full`, in the four publishers' formats and the paper's proportions.
 
-It is as untidy as the real releases are known to be: see "`full`" in docs/fed-ecg.md.
+It is as untidy as the real releases are known to be: both header styles, lines that ran together, missing
+samples, flat leads, short and long recordings, unknown ages, and a listing that names an absent recording.
 """
 
 import csv

@@ -265,6 +265,13 @@ def test_requirements_fails_on_a_row_without_a_real_proof(folder, proof):
     assert_fails(folder, "requirements", "R2")
 
 
+def test_requirements_names_the_rows_that_are_missed(folder):
+    (folder / "requirement_matrix.md").write_text(
+        "| R1 | a | `check:drift` |\n| R2 | **Missed.** b | `check:drift` |"
+    )
+    assert check(folder, "requirements")["message"].endswith("these are not met: R2.")
+
+
 def test_agent_programs_fails_without_xz(folder):
     assert check(folder, "agent_programs")["status"] == "passed"
     replace_in(folder / "sforge/BENCHMARK.yaml", "    - xz-utils\n", "")

@@ -77,4 +77,6 @@ def requirements(context: Context, checks: list[str]) -> str:
             f"{row[0]}: there is no {proof}" for proof in proofs if not _exists(proof, checks, roots)
         ]
     refuse(problems, "Name a `check:ID`, a `tests/FILE.py::TEST` or a `benchmarks/FILE.py` that exists.")
-    return f"Each of {len(rows)} requirements names a check, test or benchmark that exists."
+    found = f"Each of {len(rows)} requirements names a check, test or benchmark that exists."
+    missed = [row[0] for row in rows if row[1].startswith("**Missed")]
+    return f"{found} By the matrix's own word, these are not met: {', '.join(missed)}." if missed else found
