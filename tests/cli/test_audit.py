@@ -63,7 +63,7 @@ def test_an_invalid_submission_is_a_finding_and_an_invalid_comparison_an_error(t
 
 
 def hourly(folder, task, rounds):
-    return write_run(folder, task.id, [(*each, hour) for hour, each in enumerate(rounds, 10)], timeout=None)
+    return write_run(folder, task.id, [(*each, hour) for hour, each in enumerate(rounds, 5)])
 
 
 def test_a_runs_audit_names_where_the_scores_part(task, tmp_path):
@@ -80,7 +80,7 @@ def test_a_runs_audit_names_where_the_scores_part(task, tmp_path):
         ("agent-5", "does_not_transfer"),
     ]
     assert (status, audit["run"]["parts_after"], audit["run"]["submissions"]) == (0, "agent-3", 5)
-    assert audit["run"]["steps"][0]["seconds"] == 10 * 3600
+    assert audit["run"]["steps"][0]["seconds"] == 5 * 3600
     assert "leaderboard" in cli("compare", "mine", run, cwd=tmp_path).stderr
 
 

@@ -39,9 +39,9 @@ def test_an_unpinned_part_follows_its_builders_code_and_not_the_evaluators(new_t
         return part_folder(task, task.cohort("smoke").parts["hidden"], all_code(task), own_cache)
 
     first = folder()
-    append(new_task.folder / "judge/evaluator.py", "# a comment\n")
+    append(new_task.folder / "judge/evaluator.py", "EDITED = True\n")
     assert folder() == first
-    append(new_task.folder / "public/data.py", "# a comment\n")
+    append(new_task.folder / "public/data.py", "EDITED = True\n")
     assert folder() != first
 
 
@@ -52,7 +52,7 @@ def test_each_kind_is_cleared_alone_and_nothing_foreign_ever(new_task, own_cache
         return {entry["kind"] for entry in found["entries"]}, {entry["kind"] for entry in found["cleared"]}
 
     old = list(data.prepare(new_task, new_task.cohort("smoke")).values())
-    append(new_task.folder / "public/data.py", "# a comment\n")
+    append(new_task.folder / "public/data.py", "EDITED = True\n")
     new_task = load("mine", new_task.repo.root)
     new = list(data.prepare(new_task, new_task.cohort("smoke")).values())
     foreign = FOREIGN | {f"mine/{old[0].name}/plot.png": "mine"}

@@ -120,7 +120,7 @@ def test_instructions_take_their_limits_from_the_task(tmp_path):
     replace_in(copy_task(tmp_path) / "task.yaml", "seconds: 1500", "seconds: 420")
     packaged = bundles.package(load(MITBIH, tmp_path / "task_repo"))
     assert "7 minutes, 6 GiB" in packaged.work.files["TASK.md"]
-    assert json.loads(packaged.judge.files["task.json"])["split"]["limits"]["seconds"] == 420
+    assert json.loads(packaged.judge.files["task.json"])["limits"]["seconds"] == 420
 
 
 @pytest.mark.parametrize("task_id", SHIPPED)

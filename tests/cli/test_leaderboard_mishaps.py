@@ -83,7 +83,7 @@ def workers_of(pid):
                 if part in Path(f"/proc/{each}/{file}").read_bytes():
                     yield each
 
-    judges = having(family(pid), "cwd/task.json", b'"name": "final"')
+    judges = having(family(pid), "cwd/task.json", b'"cohort_name": "final"')
     return [worker for judge in judges for worker in having(family(judge), "cmdline", b"worker_main")]
 
 

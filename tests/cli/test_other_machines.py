@@ -97,7 +97,7 @@ def test_a_failure_for_want_of_space_is_not_stored(new_task):
     for code, stored in ((28, False), (5, True)):
         submission = fitting(f"raise OSError({code}, os.strerror({code}))")
         assert not judge(submission, smoke).result.valid
-        assert bool(judge.known(submission.sha256, smoke)) == stored
+        assert bool(Judge(new_task, Here()).known(submission.sha256, smoke)) == stored
 
 
 def test_a_delivery_for_arm64_is_remembered_by_its_ledger(new_task, tmp_path):

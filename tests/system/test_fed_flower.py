@@ -207,7 +207,7 @@ def test_a_site_prepares_its_own_recordings(tmp_path):
     for number in range(6):
         write_wfdb(tmp_path / f"ecg/{number}", samples, style="dat", fs=500 if number else 250)
     table = tmp_path / "recordings.csv"
-    table.write_text("record,labels,age\n" + "".join(f"ecg/{n},AFIB rbbb,70\n" for n in range(6)))
+    table.write_text("record,labels,age,patient\n" + "".join(f"ecg/{n},AFIB rbbb,70,p{n}\n" for n in range(6)))
 
     def prepare(out):
         command = [sys.executable, app / "prepare_site.py", table, "--out", tmp_path / out]
@@ -225,13 +225,15 @@ def test_a_site_prepares_its_own_recordings(tmp_path):
         np.load(tmp_path / "site/test/signals.npy") == (samples[:, :5000] / 1000).astype(np.float16)
     ).all()
     assert np.flatnonzero(np.load(tmp_path / "site/test/labels.npy")).tolist() == [5, 13]
-    assert "counts as a patient of its own" in prepare("warned").stderr
+    table.write_text(table.read_text().replace("patient", "room"))
+    refused = prepare("unnamed")
+    assert refused.returncode == 2 and "patient" in refused.stderr
     rows = "".join(
         f"ecg/{n};AFIB rbbb;70,5;{patient}\r\n" for n, patient in enumerate([1, "007", 7, 7.0, 8, 8])
     )
     table.write_text(f"Our ward\r\nRecord;Labels;Age;Patient ID\r\n-;-;years;-\r\n{rows};;;\r\n", "utf-16")
     counts = json.loads(prepare("by-patient").stdout)
     assert (counts["train"] + counts["test"], counts["test"] in (0, 2, 3), counts["subjects"]) == (5, True, 2)
-    table.write_text("record,labels,age\necg/1,AFIB flutter,70\n")
+    table.write_text("record,labels,age,patient\necg/1,AFIB flutter,70,p1\n")
     refused = prepare("other")
     assert (refused.returncode, "line 2: FLUTTER is no label" in refused.stderr) == (2, True)

@@ -8,7 +8,8 @@ import zlib
 from typing import Any
 
 import numpy as np
-import webencodings  # noqa: F401  (`made_up` loads it, and a decoder gets only the libraries that we name)
+import tqdm  # noqa: F401  (`made_up` loads these two, and a decoder gets only the libraries that we name)
+import webencodings  # noqa: F401
 from runner import Target
 
 from runtime.preparing.signals import made_up
