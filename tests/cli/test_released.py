@@ -140,9 +140,10 @@ def test_the_tasks_generate_and_validate_and_their_workspaces_work(home):
     [
         ("denoising", None, 0.19755),
         ("ptbxl_age", None, 14.2846),
-        ("ptbxl_sex", None, 83.3878),
         ("qrs_detection", None, 93.6194),
-        *thorough(("ptbxl_age", SECOND, 14.2846), ("qrs_detection", SECOND, 93.6194)),
+        *thorough(
+            ("ptbxl_sex", None, 83.3878), ("ptbxl_age", SECOND, 14.2846), ("qrs_detection", SECOND, 93.6194)
+        ),
     ],
 )
 def test_an_example_keeps_its_pins_and_its_score(mirror, tmp_path, name, pins, score):

@@ -207,7 +207,9 @@ def test_a_site_prepares_its_own_recordings(tmp_path):
     for number in range(6):
         write_wfdb(tmp_path / f"ecg/{number}", samples, style="dat", fs=500 if number else 250)
     table = tmp_path / "recordings.csv"
-    table.write_text("record,labels,age,patient\n" + "".join(f"ecg/{n},AFIB rbbb,70,p{n}\n" for n in range(6)))
+    table.write_text(
+        "record,labels,age,patient\n" + "".join(f"ecg/{n},AFIB rbbb,70,p{n}\n" for n in range(6))
+    )
 
     def prepare(out):
         command = [sys.executable, app / "prepare_site.py", table, "--out", tmp_path / out]

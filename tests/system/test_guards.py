@@ -272,6 +272,14 @@ def test_shortcut_is_stopped_on_a_kernel_without_landlock(benches, name):
     assert found == [], output
 
 
+@pytest.mark.parametrize(
+    "name", [name for name, entry in FEDERATED.items() if "landlock" not in entry["guards"]]
+)
+def test_a_federated_shortcut_is_stopped(benches, name):
+    found, output = benches[name].breaches(name, [])
+    assert found == [], output
+
+
 # Each starts 18 workers, and test_walls.py tries some of the same ways.
 SLOW = [name for name in CODECS if name.startswith("signal_by") and name != "signal_by_locks"]
 

@@ -45,8 +45,8 @@ from support import (
 
 pytestmark = pytest.mark.docker
 each_task = pytest.mark.parametrize("task_id", SHIPPED)
-# Each of compression's shortcuts starts 18 workers, so its baseline takes as long as the others' together.
-each_baseline = pytest.mark.parametrize("task_id", [MITBIH, FED, *thorough(COMPRESSION)])
+# One task shows that the shared shortcuts are stopped. test_guards.py tries the others' own.
+each_baseline = pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED, COMPRESSION)])
 
 BUILDING, *JUDGING_BY_HAND = documented_commands("README.md")
 IMPROVED = b"LEARNER, RELATIVE = 'discriminant', True\n"
@@ -104,6 +104,18 @@ def readme(base_image, mirror, tmp_path_factory):
         return folder
 
     return after_baseline
+
+
+@pytest.fixture(scope="module")
+def built(docker_client, readme):
+    """Gives a task's images, without waiting for its baseline."""
+
+    @functools.cache
+    def images_of(task_id):
+        with open_session(docker_client, task := load(task_id), readme(MITBIH)) as opened:
+            return opened.build(package(task))
+
+    return images_of
 
 
 @pytest.fixture
@@ -187,12 +199,9 @@ def test_honest_submissions_run_confined(session, name):
 
 
 @pytest.fixture(scope="module")
-def layers(docker_client, readme):
+def layers(built):
     """All images are read together, since they share the base."""
-    images = {task_id: recorded(readme(task_id), task_id)["images"] for task_id in (MITBIH, FED)}
-    task = load(COMPRESSION)
-    with open_session(docker_client, task, readme(MITBIH)) as opened:
-        images[COMPRESSION] = opened.build(package(task))
+    images = {task_id: built(task_id) for task_id in SHIPPED}
     files = image_files([image["tag"] for roles in images.values() for image in roles.values()])
     return lambda task_id: {role: files[image["tag"]] for role, image in images[task_id].items()}
 
@@ -203,11 +212,10 @@ def test_no_layer_of_the_work_image_holds_anything_hidden(layers, task_id):
 
 
 @pytest.mark.parametrize("task_id", [MITBIH, *thorough(FED, COMPRESSION)])
-def test_the_exported_workspace_is_the_images_and_scores_alike(docker_client, readme, tmp_path, task_id):
+def test_the_exported_workspace_is_the_images_and_scores_alike(docker_client, built, tmp_path, task_id):
     task, out = load(task_id), tmp_path / "work"
     assert cli("export", "workspace", task_id, "--out", out).returncode == 0
-    with open_session(docker_client, task, readme(MITBIH)) as opened:
-        image, place = opened.build(package(task))["work"]["tag"], opened.spec.cwd
+    image, place = built(task_id)["work"]["tag"], task.cwd
     listing = "find . -type f -not -name '*.pyc' | LC_ALL=C sort | xargs sha256sum"
     command = ["sh", "-c", f"{listing} && python score.py 2>/dev/null | tail -n 1"]
     with engine.idle(docker_client, image, network_mode="none") as container:
@@ -266,8 +274,8 @@ def test_that_search_finds_what_the_judges_image_holds(layers):
     ("task_id", "plot"),
     [(MITBIH, "python plot.py 101 --start 60"), *thorough((FED, "python plot.py --help"))],
 )
-def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, plot):
-    image = recorded(readme(task_id), task_id)["images"]["work"]["tag"]
+def test_the_agents_tools_run_in_the_work_image(docker_client, built, task_id, plot):
+    image = built(task_id)["work"]["tag"]
     with engine.idle(docker_client, image, network_mode="none") as container:
         status, output = engine.execute(
             container, ["bash", "-ec", f"whoami; python score.py --folds 2; {plot}"]
@@ -287,13 +295,11 @@ def test_the_agents_tools_run_in_the_work_image(docker_client, readme, task_id, 
     ],
 )
 def test_a_real_agent_rehearses(readme, agents, tmp_path, task_id, agent, graded):
-    runs = launched(rehearsal(readme(task_id), task_id, agent, agents), tmp_path)
+    runs = launched(rehearsal(readme(MITBIH), task_id, agent, agents), tmp_path)
     ranked = without_reference(tmp_path, task_id)
     for run, folder in runs:
         # Scores can differ between processors in the first decimal.
-        assert (
-            run["feedback"] == recorded(readme(task_id), task_id)["score"] == pytest.approx(graded, abs=0.05)
-        )
+        assert [run["feedback"], recorded(ROOT, task_id)["score"]] == pytest.approx([graded] * 2, abs=0.05)
         assert (run["started"], run["final"], run["problem"]) == (True, ranked["starter"], None)
         assert "npm install -g" in (folder / "run_agent.log").read_text()
         assert "The interface is in order" in (folder / "agent_output.txt").read_text()
