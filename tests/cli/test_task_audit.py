@@ -31,7 +31,7 @@ def unsound(found):
     return {finding["id"] for finding in found["findings"] if finding["unsound"]}
 
 
-def test_a_sound_task_gets_a_table_a_page_and_results_that_judge_agrees_with(folder, tmp_path):
+def test_a_sound_task_gets_a_table_a_page_and_results_that_judge_agrees_with(folder, tmp_path, cache):
     found = audit(folder)
     rows = {row["name"]: row for row in found["solutions"]}
     assert found["sound"] and set(rows) == {"trivial", "trivial_never", "starter", "reference"}
@@ -40,7 +40,11 @@ def test_a_sound_task_gets_a_table_a_page_and_results_that_judge_agrees_with(fol
     assert 0 < found["resolves"] < found["room"]["gain"] and found["patients"] == 15 and found["local_leads"]
     judged = json.loads(cli("judge", "alarm", "starter", "--cohort", "final", "--json", cwd=tmp_path).stdout)
     assert judged["score"] == rows["starter"]["final"]
+    for file in folder.glob("public/*.py"):
+        file.write_text(f'# Why.\n"""What."""\n{file.read_text()}')
+    stored = set(cache.glob(".results/alarm/*"))
     assert "The task is sound." in cli("audit", "alarm", cwd=tmp_path).stdout
+    assert set(cache.glob(".results/alarm/*")) == stored and len(stored) >= 12
     (tmp_path / "audit.json").write_text(json.dumps(found))
     assert cli("report", "audit.json", "--out", "page.html", cwd=tmp_path).returncode == 0
     assert all(

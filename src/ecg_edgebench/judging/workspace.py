@@ -22,7 +22,7 @@ from ecg_edgebench.judging.submissions import Submission
 from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.schema import Stored, read_stored
 from ecg_edgebench.shared import submission as rules
-from ecg_edgebench.task import bundles
+from ecg_edgebench.task import bundles, identity
 from ecg_edgebench.task.bundles import Package
 
 SCORER = "score.py"
@@ -64,7 +64,11 @@ class LocalScorer:
     def _key(self) -> str:
         code = {name: text for name, text in self._package.work.kept.items() if name != "TASK.md"}
         digests = list(map(stored_digest, _prepared(self._package).values()))
-        return sha256(json.dumps([code, digests, Here().libraries(self._package.task)], sort_keys=True))
+        return sha256(
+            json.dumps(
+                [identity.of_code(code), digests, Here().libraries(self._package.task)], sort_keys=True
+            )
+        )
 
     def _run(self, solution: Submission) -> LocalScore:
         if not (self._folder / SCORER).exists():

@@ -65,6 +65,10 @@ def of_judge(task: Task, cohort: CohortSpec, code: Code) -> dict[str, str]:
     return {"task_version": task.version, "evaluator_sha256": sha256(json.dumps(rules, sort_keys=True))}
 
 
+def of_code(code: Code) -> str:
+    return sha256(json.dumps({name: _meaning(name, text) for name, text in code.items()}, sort_keys=True))
+
+
 def of_guards(code: Code) -> str:
     """They move no honest score, but what a cheat got before a guard was mended must not be served after."""
     return sha256(
