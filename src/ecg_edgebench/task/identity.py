@@ -71,9 +71,7 @@ def of_code(code: Code) -> str:
 
 def of_guards(code: Code) -> str:
     """They move no honest score, but what a cheat got before a guard was mended must not be served after."""
-    return sha256(
-        json.dumps([_meaning(name, text) for name, text in code.items() if name.startswith(_GUARDING)])
-    )
+    return of_code({name: text for name, text in code.items() if name.startswith(_GUARDING)})
 
 
 def building_code(part: PartSpec, code: Code) -> Code:
