@@ -271,7 +271,7 @@ def test_only_the_command_holds_the_key_and_a_kill_keeps_what_was_graded(
 
 @pytest.mark.thorough
 def test_an_entry_sent_in_the_last_seconds_while_files_change_is_graded(delivery, tmp_path):
-    late = """
+    late = f"""{ASK} ask {OWN_TOOL} > /dev/null
         head -c 5M /dev/urandom > solution/weights
         timeout 1.5 sh -c 'while :; do touch solution/weights; done' &
         printf '\\nimport time\\ntime.sleep(40)\\n' >> solution/model.py
