@@ -48,3 +48,9 @@ def test_any_character_in_a_unit_and_a_wild_score_fit_too(tmp_path):
     own = {MITBIH: {"trivial": 0.4, "starter": 0.3, "reference": 0.2}}
     ranked = leaderboard(tmp_path / "logs", scales={MITBIH: scale}, own=own)
     assert "999999998.0000" in typeset(tmp_path, ranked)
+
+
+def test_the_words_of_a_shipped_task_stay_whole_in_a_title(tmp_path):
+    a_run(tmp_path, "run", 60)
+    lines = as_latex(leaderboard(tmp_path)).replace(r"\penalty100{}", "")
+    assert r"{mitbih\\\relax interpatient\\\relax arrhythmia}" in lines

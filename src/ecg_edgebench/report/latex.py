@@ -14,6 +14,7 @@ PREAMBLE = r"""% Needs \usepackage{booktabs,longtable}, and a page of one column
 \providecommand{\codepoint}[1]{{\scriptsize[U+#1]}}"""
 FIGURES_WIDTH = 56  # characters of \footnotesize, which leaves room for the names at 10 to 12 points
 LONGEST_WORD = 10  # a longer one may break
+TITLE_WIDTH = 16  # a longer word in a column's title is cut
 LONGEST_CAPTION = 1200  # characters, beyond which the runs left out are listed after the table
 # Latin, Greek and a few signs, less the letters that need another font encoding than LaTeX's default.
 _SETTABLE = re.compile(r"(?![«»ÐðÞþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų])[ -~¡-žΑ-Ωα-ω\N{EN DASH}\N{EM DASH}≤≥‰]")
@@ -44,7 +45,7 @@ def _name(row: Row) -> str:
 
 
 def _title_lines(column: Column) -> list[str]:
-    return re.findall(rf"[^\s_]{{1,{LONGEST_WORD}}}", str(column.title))
+    return re.findall(rf"[^\s_]{{1,{TITLE_WIDTH}}}", str(column.title))
 
 
 def _width(table: Table, column: Column) -> int:
