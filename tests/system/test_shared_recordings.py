@@ -65,7 +65,8 @@ def test_fed_ecgs_short_recordings_are_compared_with_no_false_alarm(mirror, tmp_
     pin.unlink()
     done = cli("data", FED, "--pin", "--cohort", "sealed", cwd=tmp_path)
     assert done.returncode == 0 and "256 of 256 in sealed" in done.stderr, done.stderr
-    assert json.loads(pin.read_text())["sha256"] == released["sha256"]
+    # Not the whole digest, since a new pin knows its patients by aliases.
+    assert json.loads(pin.read_text())["arrays"] == released["arrays"] != {}
 
 
 def test_a_recording_that_ptb_xl_holds_twice_is_found(mirror):
