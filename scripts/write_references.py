@@ -79,7 +79,7 @@ def _sections(schemas: dict[str, Schema], *, defaults: bool) -> Iterator[str]:
 
 def _schemas(models: list[type[BaseModel]]) -> dict[str, Schema]:
     """These models first, and then those inside them."""
-    found = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
+    found: dict[str, Schema] = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     return {model.__name__: found[model.__name__] for model in models} | found
 
 
