@@ -57,7 +57,19 @@ def as_in_a_terminal():
         signal.signal(number, signal.SIG_DFL)
 
 
-def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_group=False):
+def _session_of(leader):
+    """The living processes that the command started for itself, such as its judge."""
+    found = []
+    for file in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid := int(file.name)) == leader and _state(pid)[0] != "Z":
+                found.append(pid)
+    return found
+
+
+def assert_nothing_outlives(
+    arguments, number, folder, *, docker=None, whole_group=False, program=("-m", "ecg_edgebench"), workers=1
+):
     """In `folder`, beside the repo of `new_task`, the submission is `slow` and its run is in `logs`."""
     mark = f"120.{secrets.randbelow(10**9):09}"
     source = (write_model(folder / "slow", LINGERING.format(mark=mark)) / "model.py").read_bytes()
@@ -65,7 +77,7 @@ def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_gro
     (folder / "tmp").mkdir()
     with (folder / "said").open("w") as said:
         command = subprocess.Popen(
-            [sys.executable, "-m", "ecg_edgebench", *arguments],
+            [sys.executable, *program, *arguments],
             cwd=folder,
             env=os.environ | {"TMPDIR": str(folder / "tmp")},
             stdout=said,
@@ -74,9 +86,9 @@ def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_gro
             preexec_fn=as_in_a_terminal,
         )
     try:
-        _within(300, lambda: len(_marked(mark)) == 2 or command.poll() is not None)
+        _within(300, lambda: len(_marked(mark)) == 2 * workers or command.poll() is not None)
         pids = _marked(mark)
-        assert len(pids) == 2, (folder / "said").read_text()
+        assert len(pids) == 2 * workers, (folder / "said").read_text()
         pids |= {_state(pid)[1] for pid in pids}
         held = (
             [c.id for c in docker.containers.list(ignore_removed=True) if _holds(c, mark)] if docker else []
@@ -95,6 +107,8 @@ def assert_nothing_outlives(arguments, number, folder, *, docker=None, whole_gro
     finally:
         command.kill()
         command.wait()
+    assert _within(30 if number == signal.SIGKILL else 0, lambda: not _session_of(command.pid))
     assert "Traceback" not in (folder / "said").read_text()
     assert set(results.glob("*")) == stored
-    assert number == signal.SIGKILL or list((folder / "tmp").iterdir()) == []
+    left_over = os.listdir(folder / "tmp")
+    assert number == signal.SIGKILL or not left_over, left_over

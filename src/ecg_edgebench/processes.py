@@ -5,7 +5,7 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -57,11 +57,12 @@ def memory_mib() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
 
 
-def run_with_heartbeat(command: list[str], **options: Any) -> tuple[int, str]:
-    """Its exit status, and its output if that was piped."""
+def run_with_heartbeat(command: list[str], variables: Mapping[str, str], **options: Any) -> tuple[int, str]:
+    """Its exit status, and its output if that was piped. It has our environment, and these variables."""
     started = time.monotonic()
     # We hold the other end of its input and write nothing, so that input ends when we do, however that is.
     theirs, ours = os.pipe()
+    options["env"] = {**os.environ, **variables, LIFELINE_VARIABLE: "1"}
     with (
         open(theirs, "rb") as lifeline,
         open(ours, "wb"),
@@ -76,3 +77,6 @@ def run_with_heartbeat(command: list[str], **options: Any) -> tuple[int, str]:
                     progress(f"  still running after {time.monotonic() - started:.0f} s")
         finally:
             process.terminate()  # after an interrupt; a judge then stops its workers
+            if process.stdout:
+                process.stdout.close()  # or its last words could fill the pipe
+            process.wait()  # until it has removed its files; after an interrupt, `Popen` would not wait

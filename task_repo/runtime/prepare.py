@@ -103,7 +103,7 @@ def main(*arguments: str) -> int:
     parser.add_argument("parts", nargs="*", help="all of them by default, and then no raw file is kept")
     parser.add_argument("--write-mirror", type=Path, metavar="DIR", help="gets every file that they need")
     given = parser.parse_intermixed_args(arguments)
-    lifeline.hold()
+    lifeline.hold(KeyboardInterrupt())
     # By default a thread in NumPy waits 5 ms at every step for one that is parsing annotations.
     sys.setswitchinterval(0.0002)
     linux.keep_freed_memory()

@@ -65,8 +65,10 @@ def test_fed_ecgs_short_recordings_are_compared_with_no_false_alarm(mirror, tmp_
     pin.unlink()
     done = cli("data", FED, "--pin", "--cohort", "sealed", cwd=tmp_path)
     assert done.returncode == 0 and "256 of 256 in sealed" in done.stderr, done.stderr
+    fresh = json.loads(pin.read_text())
     # Not the whole digest, since a new pin knows its patients by aliases.
-    assert json.loads(pin.read_text())["arrays"] == released["arrays"] != {}
+    for key in ("records_sha256", "counts", "arrays"):
+        assert fresh[key] == released[key] != {}, key
 
 
 def test_a_recording_that_ptb_xl_holds_twice_is_found(mirror):

@@ -126,9 +126,8 @@ class Session:
         line = [sys.executable, "-P", "-m", "sforge", command, "--task", self.task.id, *arguments]
         # Not --tasks-dir and --log-dir: both flags crash SForge 1.0.0.
         folders = {"SFORGE_TASKS_DIR": str(self._tasks_dir), "SFORGE_LOG_DIR": str(self._logs)}
-        environment = os.environ | variables | folders
         status, printed = run_with_heartbeat(
-            line, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            line, variables | folders, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
         if status != 0:
             errors = [row for row in printed.splitlines() if row.lower().startswith("error:")]

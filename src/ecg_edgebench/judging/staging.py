@@ -13,7 +13,7 @@ from ecg_edgebench import paths
 from ecg_edgebench.errors import CannotDo
 from ecg_edgebench.files import read_versioned, temporary_folder, write_tree
 from ecg_edgebench.judging.part_folders import MANIFEST, folder_for_use, is_prepared, part_folder
-from ecg_edgebench.processes import LIFELINE_VARIABLE, run_with_heartbeat
+from ecg_edgebench.processes import run_with_heartbeat
 from ecg_edgebench.shared import mirrors
 from ecg_edgebench.task import bundles, people
 from ecg_edgebench.task.model import CohortSpec, PartSpec, Task
@@ -40,8 +40,8 @@ class Stage:
         # Not -I, which would hide libraries from `pip install --user`. No submission lies in `code`.
         return run_with_heartbeat(
             [sys.executable, "-E", *arguments],
+            _authorities() | sources,
             cwd=self.code,
-            env=os.environ | _authorities() | sources | {LIFELINE_VARIABLE: "1"},
             stdout=subprocess.PIPE if capture else sys.__stderr__,
         )
 

@@ -79,7 +79,7 @@ class LocalScorer:
         with (self._folder / "errors.txt").open("w+") as errors:
             command = [sys.executable, "-E", SCORER]
             status, printed = run_with_heartbeat(
-                command, cwd=self._folder, stdout=subprocess.PIPE, stderr=errors
+                command, {}, cwd=self._folder, stdout=subprocess.PIPE, stderr=errors
             )
             errors.seek(0)
             last_line = (printed.strip() or errors.read().strip()).rpartition("\n")[2]

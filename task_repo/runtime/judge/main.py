@@ -94,7 +94,7 @@ def _judge(arguments: argparse.Namespace, result: Judgement) -> None:
 
 
 def main() -> int:
-    lifeline.hold()
+    lifeline.hold(KeyboardInterrupt())
     arguments, result, started = _arguments(), Judgement(), time.monotonic()
     try:
         _judge(arguments, result)

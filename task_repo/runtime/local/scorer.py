@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import multiprocessing
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ import numpy as np
 
 from runtime.faults import Fault, Rejected
 from runtime.files import replacing
+from runtime.running import lifeline
 from runtime.running.submission import MARK, SOURCE_SUFFIXES, folder_members, select
 from runtime.running.trial import Trial, open_trial
 from runtime.scores.evidence import Evidence
@@ -27,6 +29,10 @@ Fold = TypeVar("Fold")
 Value = TypeVar("Value")
 JOBS = 2  # a fold may use 2 cores and 6 GiB, and an agent has 4 and 16
 SAVED = ROOT / "out_of_fold.npz"
+
+
+class _Stopped(SystemExit):
+    """By a signal. It ends the scorer, and each fold's process, without a traceback."""
 
 
 @dataclass(frozen=True)
@@ -110,16 +116,30 @@ def show(evidence: Evidence) -> None:
 
 def _timed(run: Callable[[Fold], Value], fold: Fold, name: str) -> Value:
     started = time.monotonic()
-    result = run(fold)
+    try:
+        result = run(fold)
+    except _Stopped:  # it has tidied up, and the pool would hand it the next fold
+        os._exit(2)
     print(f"{name}: {time.monotonic() - started:.1f} s", file=sys.stderr, flush=True)
     return result
 
 
 def run_folds(run: Callable[[Fold], Value], folds: Sequence[Fold], request: Request) -> list[Value]:
     """`run` on each fold, `request.jobs` at a time. It goes to another process, so it must pickle."""
-    names = [f"fold {number} of {len(folds)}" for number in range(1, len(folds) + 1)]
-    with ProcessPoolExecutor(min(request.jobs, len(folds)), multiprocessing.get_context("fork")) as pool:
-        return list(pool.map(_timed, [run] * len(folds), folds, names))
+    forking = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(min(request.jobs, len(folds)), forking, lifeline.follow_parent)
+    try:
+        started = [
+            pool.submit(_timed, run, fold, f"fold {number} of {len(folds)}")
+            for number, fold in enumerate(folds, 1)
+        ]
+        return [each.result() for each in started]
+    except _Stopped:
+        for process in multiprocessing.active_children():
+            process.terminate()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def save_arrays(file: Path, arrays: Mapping[str, Any]) -> None:
@@ -149,7 +169,8 @@ def _warn_of_saved_weights(request: Request) -> None:
 
 @contextlib.contextmanager
 def exiting_on_failure() -> Iterator[None]:
-    """Tells a local scorer's failure in plain words."""
+    """Tells a local scorer's failure in plain words. After a signal, it tidies up and exits."""
+    lifeline.hold(_Stopped(2))
     try:
         yield
     except Rejected as rejected:
