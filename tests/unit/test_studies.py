@@ -114,6 +114,28 @@ def test_a_forecast_follows_from_what_has_been_spent(packages, tmp_path):
     assert (logbook.at_work(), logbook.abandoned(), len(logbook.standings()[0].lost)) == ([], [live], 1)
 
 
+@pytest.mark.parametrize("asked", ["read", "is_held"])
+@pytest.mark.parametrize("ends_first", [True, False])
+def test_a_run_that_ends_while_it_is_read_is_whole_and_not_replaced(
+    packages, tmp_path, monkeypatch, asked, ends_first
+):
+    logbook = Logbook(Plan(packages[:1], [A], tmp_path, tmp_path, timeout=100))
+    _, lock = logbook.claim(logbook.standings()[0])
+    ask = getattr(run_record, asked)
+
+    def end_meanwhile(folder):
+        monkeypatch.setattr(run_record, asked, ask)
+        earlier_answer = ask(folder)
+        work(folder)
+        run_record.update(folder, ending="time")
+        os.close(lock)
+        return ask(folder) if ends_first else earlier_answer
+
+    monkeypatch.setattr(run_record, asked, end_meanwhile)
+    assert logbook.standings()[0].left == 0
+    assert [(run.seconds, run.dollars) for run in logbook.standings()[0].counted] == [(100, 7)]
+
+
 def test_what_the_first_release_of_run_printed_still_opens():
     run = {"task": "t", "run_id": "r", "started": True, "seconds": 1.5, "submissions": 1, "feedback": 2.0}
     printed = {"format": 1, "kind": "run", "logs": "logs", "runs": [run | {"final": None, "problem": None}]}

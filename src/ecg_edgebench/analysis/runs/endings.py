@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ecg_edgebench.analysis.runs import provider_faults, run_record, sforge_wording
+from ecg_edgebench.analysis.runs import provider_faults, sforge_wording
 from ecg_edgebench.analysis.runs.log_files import at, finite, json_in, listed, name, text_in
 from ecg_edgebench.analysis.runs.model import DAMAGED, PROVIDER_FAILED, RUNNING, STOPPED, Round
 from ecg_edgebench.files import Json
@@ -20,8 +20,8 @@ SMALL_ARCHIVE = 1 << 20  # a larger one is unpacked only if it is the entry
 _MAX_UNPACKED = 1 << 30
 
 
-def recorded_flags(folder: Path, record: RunRecord) -> Iterator[Flag]:
-    if record.ending is None and run_record.is_held(folder):
+def recorded_flags(record: RunRecord, *, is_held: bool) -> Iterator[Flag]:
+    if record.ending is None and is_held:
         yield Flag(id=RUNNING, message="It is under way.")
     elif record.ending is None:
         yield Flag(id=STOPPED, message="It was killed before its end, as by a restart of the machine.")

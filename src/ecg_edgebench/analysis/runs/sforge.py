@@ -182,8 +182,10 @@ def _record(folder: Path) -> tuple[RunRecord | None, list[Flag]]:
         return None, [Flag(id=DAMAGED, message=f"Its {RUN_RECORD} is cut short, or of a later release.")]
 
 
-def _ending_flags(folder: Path, config: Json, record: RunRecord | None, start: float | None) -> list[Flag]:
-    flags = list(endings.recorded_flags(folder, record)) if record else []
+def _ending_flags(
+    folder: Path, config: Json, record: RunRecord | None, start: float | None, *, is_held: bool
+) -> list[Flag]:
+    flags = list(endings.recorded_flags(record, is_held=is_held)) if record else []
     if start is not None:
         return flags if record else list(endings.unrecorded_flags(folder, start, settings.timeout_of(config)))
     if any(flag.id == RUNNING for flag in flags):
@@ -195,8 +197,11 @@ def _ending_flags(folder: Path, config: Json, record: RunRecord | None, start: f
 
 
 def read_run(task: Task, folder: Path) -> AgentRun:
-    config, ending = json_in(folder / "run_config.json"), json_in(folder / "final_result.json")
+    # A run writes its files, then its ending, and then frees its lock. Read in the opposite order, one that
+    # ends meanwhile is either under way or whole, and is never taken for killed.
+    is_held = run_record.is_held(folder)
     record, flags = _record(folder)
+    config, ending = json_in(folder / "run_config.json"), json_in(folder / "final_result.json")
     if record:
         config |= record.model_dump(include={*Contestant._fields, "timeout"})
         config["internet"] = config.get("internet") or record.internet
@@ -211,7 +216,7 @@ def read_run(task: Task, folder: Path) -> AgentRun:
         )
     flags += [
         *(() if start is None else _config_flags(config)),
-        *_ending_flags(folder, config, record, start),
+        *_ending_flags(folder, config, record, start, is_held=is_held),
     ]
     rounds, left_out = _in_time(read, graded, start or 0, settings.timeout_of(config))
     feedback = next(filter(None, (result_in(each.output) for each in reversed(rounds))), None)
