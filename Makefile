@@ -18,7 +18,7 @@ test: $(READY)
 
 # For the edit loop: no real data, Docker or browser.
 test-fast: $(READY)
-	$(BIN)/python -m pytest -q -n 2 tests/unit $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -q -n 2 -m 'not sweep' tests/unit $(PYTEST_ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

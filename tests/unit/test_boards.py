@@ -150,6 +150,7 @@ def test_an_error_in_millivolts_keeps_its_digits(tmp_path):
     assert "| 0.1812 |" in as_markdown(ranked) and "by 0.0065 (0.00" in as_markdown(ranked)
 
 
+@pytest.mark.sweep
 @settings(max_examples=10)
 @given(
     st.lists(
@@ -302,6 +303,7 @@ def figures_of(ranked):
     return ranked.overall, ranked.overall_differences, ranked.tasks[MITBIH].models
 
 
+@pytest.mark.sweep
 @settings(max_examples=8)
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.integers(30, 80)), min_size=1, max_size=6),

@@ -75,6 +75,7 @@ def test_the_runs_that_it_asks_for_separate_the_two():
     assert (noisy.more_runs(0, 1), noisy.cohort_can_separate(0, 1)) == (None, False)
 
 
+@pytest.mark.sweep
 @given(
     st.lists(
         st.lists(st.sampled_from([1, 20, 20.5, 21, 35, 900]), min_size=1, max_size=3), min_size=2, max_size=4

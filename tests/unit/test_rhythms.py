@@ -28,6 +28,7 @@ def paced(name, seed, beats=12):
     return Trace.of(name, 500, wave + np.random.default_rng(seed).normal(0, 0.01, len(time)))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("fs", [100, 128, 250, 1000])
 @pytest.mark.parametrize("variation", [0.01, 0.1])
 def test_an_excerpt_is_found_on_either_side_though_beats_are_missed(fs, variation):

@@ -44,6 +44,7 @@ def test_each_metric_equals_scikit_learns(name, seed):
         assert Scorer(Counts(counts, list("abcd")), METRICS[name]).score == pytest.approx(expected)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["f1_macro", "f1_micro"])
 def test_the_interval_covers_the_true_value(name):
     """The other metrics take minutes: benchmarks/interval_coverage.py has them all."""

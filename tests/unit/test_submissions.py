@@ -108,6 +108,7 @@ LINKS = st.tuples(st.sampled_from([tarfile.LNKTYPE] * 3 + [tarfile.SYMTYPE]), st
 CONTENTS = st.binary(max_size=3) | st.binary(max_size=3) | st.just("x = 1".encode("utf-16")) | LINKS
 
 
+@pytest.mark.sweep
 @settings(max_examples=250)
 @given(
     st.lists(st.tuples(PATHS, CONTENTS), max_size=5), st.booleans(), st.sampled_from([LIMITS, SOURCE_ONLY])

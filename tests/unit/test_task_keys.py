@@ -41,6 +41,7 @@ def misspelt(word, chance):
     return chance.choice([slip for slip in slips if slip and slip != word])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "origin", ["beats", "recordings", *EXAMPLES], ids=lambda each: getattr(each, "name", each)
 )

@@ -42,6 +42,7 @@ def test_the_error_of_signals_is_pooled_over_all_their_samples(shapes):
         assert 0 < scored.metrics["interval"][0] < scored.score < scored.metrics["interval"][1]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["pooled_rmse", "ratio"])
 def test_the_interval_of_totals_covers_the_true_value(name):
     assert 90 <= coverage(name, 100) <= 98
@@ -85,6 +86,7 @@ def test_an_answer_that_leaves_the_metric_undefined_gets_the_worst_score(name):
         score_outcome(Outcome(evidence=Answers(np.ones(9), np.ones(9))), scale)
 
 
+@pytest.mark.sweep
 def test_resamples_that_lose_a_rare_class_do_not_distort_the_interval():
     rare = (np.arange(40) < 2).astype(int)
     low, high = Scorer(Answers(rare, 0 * rare), METRICS["f1_macro"]).interval
